@@ -1,0 +1,27 @@
+// Package needtest lets a test ask for a toolchain: without it the test is skipped, but in CI it fails.
+package needtest
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+)
+
+// Program returns the path of a program that the test needs.
+func Program(tb testing.TB, name string) string {
+	tb.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(tb, name+" is not on PATH")
+	}
+	return path
+}
+
+// Missing ends a test that lacks something that it needs.
+func Missing(tb testing.TB, why string) {
+	tb.Helper()
+	if os.Getenv("CI") != "" {
+		tb.Fatal(why)
+	}
+	tb.Skip(why)
+}

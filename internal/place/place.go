@@ -1,0 +1,153 @@
+// Package place is the seam between a run and where its subjects run: this machine, containers or
+// a cluster. It is crossed for each slice, never for each request, and no process id shows through it.
+//
+// What is the fault of a subject, a dependency or a hook comes back as a *result.Failure.
+package place
+
+import (
+	"context"
+	"io"
+	"os/exec"
+	"time"
+
+	"abreast/internal/result"
+	"abreast/internal/study"
+	"abreast/internal/toolchain"
+)
+
+// Place builds and starts subjects and their dependencies.
+type Place interface {
+	// Environment describes the machine, and what the place does to measurements.
+	Environment() result.Environment
+	// Build makes a subject ready to start. Unchanged sources are not built again.
+	Build(ctx context.Context, spec BuildSpec) (Built, error)
+	// Start starts a subject or a dependency, and returns once it is ready.
+	Start(ctx context.Context, spec StartSpec) (Instance, error)
+	// Generators returns one command, not yet started, for each process that is to make load.
+	// Each runs this tool with the given arguments, on the generator's cores.
+	Generators(ctx context.Context, args ...string) ([]*exec.Cmd, error)
+	// Hook runs a command on this machine, to its end, and leaves none of its processes.
+	Hook(ctx context.Context, spec HookSpec) error
+	// Machine returns the time that the machine has spent so far. It reports false where that is not known.
+	Machine() (MachineTime, bool)
+	// FreeMemory is the bytes that new processes could use, or 0 where that is not known.
+	FreeMemory() int64
+	// Close stops and removes all that the place has made, but for its cache.
+	Close() error
+}
+
+// BuildSpec says what to build.
+type BuildSpec struct {
+	// Subject has an absolute Dir.
+	Subject *study.Subject
+	// Tools meet the subject's Needs, and BuildTools its BuildNeeds.
+	Tools, BuildTools toolchain.Set
+	// Exclude lists absolute paths that are no source, such as the study file and the results folder.
+	Exclude []string
+	// Log takes the commands' output.
+	Log io.Writer
+	// Step is told of each step as it begins, such as "fetching". It may be nil.
+	Step func(what string)
+}
+
+// Built is a subject that is ready to start.
+type Built struct {
+	// Dir is where its command runs.
+	Dir string
+	// Image is set in a place that runs images.
+	Image string
+	// Source is a hash of what it was built from, or of what it runs where it has no build.
+	Source string
+	// Time is that of the clean build, when it was made. Time and the sizes are 0 if not measured.
+	Time          time.Duration
+	ArtifactBytes int64
+	ImageBytes    int64
+	// Cached is true where nothing had to be built.
+	Cached bool
+}
+
+// StartSpec says what to start.
+type StartSpec struct {
+	// Name is the subject's or the dependency's.
+	Name string
+	// Dependency is true for what runs on the generator's cores, with no limits.
+	Dependency bool
+	Built      Built
+	Tools      toolchain.Set
+	// Run is a shell command.
+	Run string
+	// Port is 0 for a free one.
+	Port  int
+	Ready study.Ready
+	// Vars are given as they are: the matrix, and the addresses of dependencies.
+	Vars map[string]string
+	// Env is given with each ${NAME} filled in, from Vars, the start's own variables (PORT, HOST,
+	// SCRATCH, CPUS, MEMORY, ABREAST) and this process's environment.
+	Env    map[string]string
+	Limits study.Limits
+	// Before is called once the port and the scratch folder are chosen, just before the start and
+	// outside its time, with the whole environment. It may be nil.
+	Before func(env []string) error
+	// After is called by Stop once nothing runs, while the scratch folder still exists. It may be nil.
+	After func(env []string) error
+	// Log takes the process's output, and is not written to once Stop has returned.
+	Log io.Writer
+}
+
+// HookSpec says what to run.
+type HookSpec struct {
+	// Name is the hook's key in the study.
+	Name string
+	Run  string
+	Dir  string
+	// Env is the whole environment.
+	Env []string
+	// Timeout is 0 for the place's default.
+	Timeout time.Duration
+	Log     io.Writer
+}
+
+// Instance is one start of a subject or a dependency. Its methods may be called from several goroutines.
+type Instance interface {
+	// Addr is the host:port at which generators and subjects reach it.
+	Addr() string
+	// Started is the moment just before its exec.
+	Started() time.Time
+	// Startup is the time from then until it was ready.
+	Startup() time.Duration
+	// Foreign reports whether its listening socket is outside its process tree.
+	Foreign() bool
+	// CanPause reports whether Pause and Resume work.
+	CanPause() bool
+	// Pause stops every thread of it, and returns once they have stopped.
+	Pause() error
+	Resume() error
+	// Usage is cheap enough to call for each slice. It reports false where nothing can be measured.
+	Usage() (Usage, bool)
+	// ResetPeak makes Usage's peak start from now.
+	ResetPeak()
+	// Settings are those in effect, for result.Start. Asking may disturb it, so ask after the load.
+	Settings(ctx context.Context) map[string]string
+	// Done is closed once it has ended by itself, or was ended for passing its memory.
+	Done() <-chan struct{}
+	// Failure says why it ended, once Done is closed, and is nil before.
+	Failure() *result.Failure
+	// Stop asks politely, waits a while, and then kills. Nothing of it is left. It may be called again.
+	Stop() error
+}
+
+// Usage is what a whole process tree uses, or all the replicas of a subject.
+type Usage struct {
+	// CPU counts from the start, and includes processes that have ended.
+	CPU time.Duration
+	// Cores is how many it may use.
+	Cores float64
+	// Bytes is the resident memory, and PeakBytes its highest since the start or ResetPeak.
+	Bytes, PeakBytes int64
+	Descriptors      int
+}
+
+// MachineTime is summed over the cores that the run may use.
+type MachineTime struct {
+	Busy, Stolen, Total time.Duration
+}

@@ -1,0 +1,126 @@
+package result
+
+// Load is what the generator saw.
+type Load struct {
+	// Seconds is the time under load, pauses left out.
+	Seconds float64 `json:"seconds"`
+	// Iterations counts those that reached their last step.
+	Iterations int64 `json:"iterations"`
+	// Figures are over all steps.
+	Figures
+	// Steps is empty for a flow of one step.
+	Steps []StepFigures `json:"steps,omitempty"`
+	// Connect and TLS are the times to open a connection, which latency leaves out.
+	Connect Histogram `json:"connect,omitzero"`
+	TLS     Histogram `json:"tls,omitzero"`
+	// Series has at most a few hundred points, which grow longer as the load does.
+	Series []Point `json:"series,omitempty"`
+	// Samples holds the first failure of each kind and step, up to a few.
+	Samples     []Sample    `json:"samples,omitempty"`
+	Connections Connections `json:"connections"`
+	Generator   Generator   `json:"generator"`
+	// ThinkSeconds is the time that users spent thinking, summed over them.
+	ThinkSeconds float64 `json:"think_seconds,omitempty"`
+	// Pace is set for a fixed rate.
+	Pace *Pace `json:"pace,omitempty"`
+}
+
+// Figures count and time requests.
+type Figures struct {
+	// OK counts right answers.
+	OK       int64         `json:"ok"`
+	Failed   Failed        `json:"failed"`
+	Statuses map[int]int64 `json:"statuses,omitempty"`
+	// Bytes were received, headers included.
+	Bytes int64 `json:"bytes"`
+	// Latency includes wrong answers and timeouts. At a fixed rate it runs from the planned start.
+	Latency Histogram `json:"latency"`
+}
+
+// Requests is all that ended, well or not.
+func (f *Figures) Requests() int64 { return f.OK + f.Failed.Total() }
+
+// StepFigures are the figures of one step.
+type StepFigures struct {
+	Name string `json:"name"`
+	Figures
+}
+
+// Failed counts failed requests by kind.
+type Failed struct {
+	Status   int64 `json:"status"`
+	Check    int64 `json:"check"`
+	Timeout  int64 `json:"timeout"`
+	Connect  int64 `json:"connect"`
+	IO       int64 `json:"io"`
+	Protocol int64 `json:"protocol"`
+}
+
+// Total is over all kinds.
+func (f Failed) Total() int64 {
+	return f.Status + f.Check + f.Timeout + f.Connect + f.IO + f.Protocol
+}
+
+// Sample is one failed request.
+type Sample struct {
+	// Kind is a JSON name of Failed's fields.
+	Kind string `json:"kind"`
+	Step string `json:"step,omitempty"`
+	// Request is the method and path as the study has them, without values filled in.
+	Request string `json:"request"`
+	// Problem says what was wrong, such as "status 500, expected 2xx".
+	Problem string `json:"problem"`
+	// Body is the start of the answer's.
+	Body string `json:"body,omitempty"`
+}
+
+// Point is a stretch of a load.
+type Point struct {
+	// At is its start, and Seconds its length, in seconds of load.
+	At      float64 `json:"at"`
+	Seconds float64 `json:"seconds"`
+	OK      int64   `json:"ok"`
+	Failed  int64   `json:"failed,omitempty"`
+	// Mean, P99 and Max are latencies in milliseconds.
+	Mean float64 `json:"mean"`
+	P99  float64 `json:"p99"`
+	Max  float64 `json:"max"`
+	// Connections is how many were meant to be active.
+	Connections int `json:"connections"`
+}
+
+// Connections says how the subject treated them.
+type Connections struct {
+	// Planned is the most that were meant to be active at once.
+	Planned int   `json:"planned"`
+	Opened  int64 `json:"opened"`
+	// Closed counts those that the server closed while we meant to keep them.
+	Closed int64 `json:"closed"`
+	// Starved counts those that got under a tenth of their fair share of answers.
+	Starved int `json:"starved"`
+}
+
+// Generator is the generator's watch on itself.
+type Generator struct {
+	CPUSeconds float64 `json:"cpu_seconds"`
+	// Loops is how many ran side by side, and Cores how many cores they could use.
+	Loops int `json:"loops"`
+	Cores int `json:"cores"`
+	// IdleSeconds is the time that the loops slept with nothing to do, summed over them.
+	IdleSeconds float64 `json:"idle_seconds"`
+	// Limit says what ran out, ports or descriptors. Such attempts are not the subject's failures.
+	Limit string `json:"limit,omitempty"`
+}
+
+// Pace says how well a fixed rate was kept.
+type Pace struct {
+	// Rate is the planned iterations a second.
+	Rate float64 `json:"rate"`
+	// Planned and Started count iterations.
+	Planned int64 `json:"planned"`
+	Started int64 `json:"started"`
+	// Waited counts those that were due while every connection was still busy.
+	Waited int64 `json:"waited"`
+	// Lateness is the generator's own: how late it sent when a connection was free.
+	Lateness Histogram `json:"lateness"`
+}

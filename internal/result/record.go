@@ -1,0 +1,131 @@
+// Package result defines the record of a run, the table of metrics, and the folder that holds them.
+// Measuring only writes the record; analysis and reports only read it.
+package result
+
+import "time"
+
+// Format is the version of the results folder that this release writes.
+const Format = 1
+
+// Record is all that a run measured.
+type Record struct {
+	Run         Run
+	Environment Environment
+	Trials      []Trial
+}
+
+// Run is the resolved study: what was planned, what was built and what the checks found.
+type Run struct {
+	Format      int    `json:"format"`
+	Study       string `json:"study"`
+	Description string `json:"description,omitempty"`
+	// Command repeats the run. It is quoted for a shell, and holds no secret.
+	Command string    `json:"command"`
+	Started time.Time `json:"started"`
+	// Seconds is the time that the run took after its builds, over all of its resumptions.
+	Seconds float64 `json:"seconds"`
+	// Complete is false for a run that was interrupted, or is still going on.
+	Complete bool   `json:"complete"`
+	Seed     uint64 `json:"seed"`
+	Rounds   int    `json:"rounds"`
+	// Place is local, container or kubernetes.
+	Place string `json:"place"`
+	// Fingerprint is a hash of the study as resolved, by which --resume sees a change.
+	Fingerprint string `json:"fingerprint"`
+
+	// Margin is the smallest relative difference that matters, such as 0.03.
+	Margin float64 `json:"margin"`
+	// Judge names the metrics on which the closing verdict rests.
+	Judge []string `json:"judge"`
+	// Gate gives, for each gated metric, the share by which a subject may be worse, such as 0.05.
+	Gate map[string]float64 `json:"gate,omitempty"`
+	// FailIfUnclear asks the gate to fail when it cannot rule a regression out.
+	FailIfUnclear bool `json:"fail_if_unclear,omitempty"`
+	// Revisions is true where the subjects are git revisions of one service.
+	Revisions bool `json:"revisions,omitempty"`
+
+	// Subjects are in the study's order. The first is the baseline, unless a subject names its own.
+	Subjects  []Subject  `json:"subjects"`
+	Skipped   []Skipped  `json:"skipped,omitempty"`
+	Workloads []Workload `json:"workloads"`
+}
+
+// Subject is one implementation, as it was built and checked.
+type Subject struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	// Baseline names the subject to compare with, where that is not the first: with several
+	// revisions of several subjects, each is compared with its own first revision.
+	Baseline string `json:"baseline,omitempty"`
+	// Command is what starts it, or its URL or image.
+	Command string `json:"command,omitempty"`
+	// Source is a hash of what it was built from.
+	Source string `json:"source,omitempty"`
+	// Toolchains gives the version of each that it needs, such as "jdk": "25.0.3 (Temurin)".
+	Toolchains map[string]string `json:"toolchains,omitempty"`
+	// BuildSeconds, ArtifactBytes and ImageBytes are 0 where they were not measured.
+	BuildSeconds  float64 `json:"build_seconds,omitempty"`
+	ArtifactBytes int64   `json:"artifact_bytes,omitempty"`
+	ImageBytes    int64   `json:"image_bytes,omitempty"`
+	// Failure is set if it could not be built, or started for its checks. It then has no trials.
+	Failure *Failure `json:"failure,omitempty"`
+	// Wrong lists the study's checks that it failed, and Differences those that it answered unlike
+	// its baseline. Both hold for every workload.
+	Wrong       []Sample     `json:"wrong,omitempty"`
+	Differences []Difference `json:"differences,omitempty"`
+}
+
+// Skipped is a subject that was left out, since a toolchain is missing.
+type Skipped struct {
+	Subject string `json:"subject"`
+	// Reason names what is missing and how to get it.
+	Reason string `json:"reason"`
+}
+
+// Workload is one kind of load, as planned.
+type Workload struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	// Cells are in the matrix's order. A workload without a matrix has one, with no params.
+	Cells []Params `json:"cells"`
+	// Shape is how the load is driven.
+	Shape Shape `json:"shape"`
+	Cold  bool  `json:"cold,omitempty"`
+	// Schedule is "slices" or "blocks", and Why the reason, as a clause. Both are empty until chosen.
+	Schedule string `json:"schedule,omitempty"`
+	Why      string `json:"why,omitempty"`
+	// Steps names the steps, in order.
+	Steps      []string    `json:"steps,omitempty"`
+	Thresholds []Threshold `json:"thresholds,omitempty"`
+}
+
+// Shape is how a workload's load is driven.
+type Shape string
+
+// The shapes of load.
+const (
+	ShapeClosed     Shape = "closed"     // fixed connections, for a time
+	ShapeIterations Shape = "iterations" // fixed connections, for a count
+	ShapeRate       Shape = "rate"       // a fixed rate
+	ShapeStages     Shape = "stages"     // a ramp of connections
+	ShapeBreakpoint Shape = "breakpoint" // a ramp that ends at the first failure, which is no fault
+	ShapeCapacity   Shape = "capacity"   // a search for the highest rate
+	ShapeDrain      Shape = "drain"      // a Kafka topic to consume
+	ShapeK6         Shape = "k6"         // a user's k6 script
+)
+
+// Environment is the machine and the tool that made a record.
+type Environment struct {
+	Version     string `json:"version"`
+	OS          string `json:"os"`
+	Arch        string `json:"arch"`
+	Kernel      string `json:"kernel,omitempty"`
+	CPU         string `json:"cpu,omitempty"`
+	Cores       int    `json:"cores"`
+	MemoryBytes int64  `json:"memory_bytes,omitempty"`
+	// SubjectCores and GeneratorCores are empty where nothing was pinned.
+	SubjectCores   []int `json:"subject_cores,omitempty"`
+	GeneratorCores []int `json:"generator_cores,omitempty"`
+	// Notes are sentences on what this machine or place does to measurements.
+	Notes []string `json:"notes,omitempty"`
+}

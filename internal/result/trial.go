@@ -1,0 +1,213 @@
+package result
+
+// Trial is one subject's measurement of one cell in one round: one line of trials.jsonl.
+type Trial struct {
+	Subject  string `json:"subject"`
+	Workload string `json:"workload"`
+	Params   Params `json:"params"`
+	// Round counts from 1.
+	Round int `json:"round"`
+	// SliceSeconds is the length of a slice, and 0 for a block.
+	SliceSeconds float64 `json:"slice_seconds,omitempty"`
+
+	// Start is on the first trial of each start only, since the cells of a workload share one.
+	// It is nil for a subject given by URL.
+	Start  *Start  `json:"start,omitempty"`
+	Warmup *Warmup `json:"warmup,omitempty"`
+	// Load is nil for a drain, and may be for a failure. For a capacity search it is the best try that held.
+	Load *Load `json:"load,omitempty"`
+	// Usage is nil where the server is not our process.
+	Usage        *Usage          `json:"usage,omitempty"`
+	Dependencies []DependencyUse `json:"dependencies,omitempty"`
+	Machine      *Machine        `json:"machine,omitempty"`
+
+	Drain      *Drain      `json:"drain,omitempty"`
+	Capacity   *Capacity   `json:"capacity,omitempty"`
+	Breakpoint *Breakpoint `json:"breakpoint,omitempty"`
+	Script     *Script     `json:"script,omitempty"`
+	Replicas   *Replicas   `json:"replicas,omitempty"`
+
+	// Differences are the requests that this subject answered unlike its baseline, or under load
+	// unlike itself at rest.
+	Differences []Difference `json:"differences,omitempty"`
+	// Failure is set where the trial could not be finished. Its figures then count for nothing.
+	Failure *Failure `json:"failure,omitempty"`
+}
+
+// Start is what one fresh start of a subject showed.
+type Start struct {
+	// StartupMillis runs from just before the exec to the first right answer.
+	StartupMillis float64 `json:"startup_ms"`
+	// IdleBytes is the resident memory before any load; 0 if not measured.
+	IdleBytes int64 `json:"idle_bytes,omitempty"`
+	// Foreign is true where the listening socket is outside the subject's process tree.
+	Foreign bool `json:"foreign,omitempty"`
+	// Settings are the effective ones, such as "cpus": "1", "limits": "affinity and a watch on
+	// memory", "collector": "Serial", "heap": "188 MB".
+	Settings map[string]string `json:"settings,omitempty"`
+}
+
+// Warmup is the untimed load before a trial.
+type Warmup struct {
+	Seconds float64 `json:"seconds"`
+	// Auto is true where it ran until throughput stopped rising, and Capped where its cap ended it first.
+	Auto   bool `json:"auto,omitempty"`
+	Capped bool `json:"capped,omitempty"`
+	// First is true for the first warm-up of a start, whose length is the metric warmup_time if Auto.
+	First  bool          `json:"first,omitempty"`
+	Series []Point       `json:"series,omitempty"`
+	Usage  []UsageSample `json:"usage,omitempty"`
+}
+
+// Usage is what the subject's whole process tree used during a trial's load.
+type Usage struct {
+	CPUSeconds float64 `json:"cpu_seconds"`
+	// Cores is how many it could use.
+	Cores     float64       `json:"cores"`
+	PeakBytes int64         `json:"peak_bytes"`
+	EndBytes  int64         `json:"end_bytes"`
+	Series    []UsageSample `json:"series,omitempty"`
+}
+
+// UsageSample is one look at a subject.
+type UsageSample struct {
+	// At is in seconds of load, on the clock of the load's series.
+	At          float64 `json:"at"`
+	Bytes       int64   `json:"bytes"`
+	Descriptors int     `json:"descriptors,omitempty"`
+	// CPUSeconds counts from the start of the load.
+	CPUSeconds float64 `json:"cpu_seconds"`
+}
+
+// DependencyUse is what a dependency did during a trial's load.
+type DependencyUse struct {
+	Name string `json:"name"`
+	// CPUSeconds is of its process tree, and Cores how many it could use, which the generator
+	// shares. Cores is 0 for a dependency that is not our process.
+	CPUSeconds float64 `json:"cpu_seconds,omitempty"`
+	Cores      float64 `json:"cores,omitempty"`
+	// Calls is counted by the built-in echo only, and nil for any other.
+	Calls *int64 `json:"calls,omitempty"`
+	// DelayMillis is the echo's set delay, and LateMillis how much longer it took on average.
+	DelayMillis float64 `json:"delay_ms,omitempty"`
+	LateMillis  float64 `json:"late_ms,omitempty"`
+	// IdleMillis and LoadedMillis are the median times in which it answered our own probe before
+	// and during the load; both are 0 where it could not be probed.
+	IdleMillis   float64 `json:"idle_ms,omitempty"`
+	LoadedMillis float64 `json:"loaded_ms,omitempty"`
+}
+
+// Machine is what else went on during a trial, as shares (0 to 1) of all cores' time.
+type Machine struct {
+	Other  float64 `json:"other"`
+	Stolen float64 `json:"stolen"`
+}
+
+// Drain is the consumption of a preloaded topic.
+type Drain struct {
+	Messages int64 `json:"messages"`
+	// Handled is how many were seen to be handled: fewer than Messages were lost, more were repeated.
+	Handled int64 `json:"handled"`
+	// Seconds runs from the first message to the last.
+	Seconds float64 `json:"seconds"`
+	// JoinSeconds runs from the subject's start to its first message.
+	JoinSeconds float64 `json:"join_seconds"`
+	// From is "calls" or "offsets", and ResolutionSeconds how coarse that makes the times.
+	From              string  `json:"from"`
+	ResolutionSeconds float64 `json:"resolution_seconds,omitempty"`
+}
+
+// Capacity is the outcome of a search for the highest rate at which the thresholds hold.
+type Capacity struct {
+	// Requests is a second, at the highest rate that held; 0 if none did.
+	Requests float64 `json:"requests"`
+	// Bound is "generator" or "to" where one of those ended the search before the subject did.
+	Bound string `json:"bound,omitempty"`
+	Tries []Try  `json:"tries"`
+}
+
+// Try is one rate of a capacity search.
+type Try struct {
+	// Rate is in iterations a second.
+	Rate float64 `json:"rate"`
+	// Broke says what did not hold, and is empty if all did.
+	Broke string `json:"broke,omitempty"`
+}
+
+// Breakpoint is where a ramp with `until: failure` ended.
+type Breakpoint struct {
+	// Connections is the last level that held.
+	Connections int `json:"connections"`
+	// Broke says what ended the ramp, and is empty if it reached its top unbroken.
+	Broke string `json:"broke,omitempty"`
+}
+
+// Script is what a k6 script reported beside its requests.
+type Script struct {
+	ChecksPassed int64 `json:"checks_passed"`
+	ChecksFailed int64 `json:"checks_failed"`
+	// Trends holds the mean of each custom trend, which is the metric "trend_NAME".
+	Trends     []Trend           `json:"trends,omitempty"`
+	Thresholds []ScriptThreshold `json:"thresholds,omitempty"`
+}
+
+// Trend is one custom trend of a k6 script.
+type Trend struct {
+	Name string  `json:"name"`
+	Mean float64 `json:"mean"`
+	// Time is true where the values are milliseconds.
+	Time bool `json:"time,omitempty"`
+}
+
+// ScriptThreshold is a threshold as k6 judged it.
+type ScriptThreshold struct {
+	Text string `json:"text"`
+	Held bool   `json:"held"`
+}
+
+// Replicas is how a subject's pods came up and shared the load.
+type Replicas struct {
+	// ScaleSeconds runs from asking for all replicas to the last one's being ready.
+	ScaleSeconds float64 `json:"scale_seconds,omitempty"`
+	// CPUSeconds is what each pod used during the load.
+	CPUSeconds []float64 `json:"cpu_seconds,omitempty"`
+}
+
+// Difference is one request that two answered differently.
+type Difference struct {
+	Request string `json:"request"`
+	// Against is the subject that gave Want. It is the subject itself where UnderLoad is true.
+	Against   string `json:"against"`
+	UnderLoad bool   `json:"under_load,omitempty"`
+	// Where is "status", "body" or a JSON path.
+	Where string `json:"where"`
+	Want  string `json:"want"`
+	Got   string `json:"got"`
+}
+
+// Failure is why a subject has no trial, or not a whole one.
+type Failure struct {
+	Kind FailureKind `json:"kind"`
+	// Message is a whole sentence, with the exit status and the load at that moment, where known.
+	Message string `json:"message"`
+	// Log is the end of the log.
+	Log string `json:"log,omitempty"`
+}
+
+// Error makes a failure an error, so that it can pass through a place.
+func (f *Failure) Error() string { return f.Message }
+
+// FailureKind says what failed.
+type FailureKind string
+
+// The kinds of failure.
+const (
+	FailedBuild      FailureKind = "build"
+	FailedStart      FailureKind = "start" // not ready in time, or it could not be started at all
+	FailedDied       FailureKind = "died"
+	FailedMemory     FailureKind = "out-of-memory"
+	FailedHook       FailureKind = "hook"
+	FailedDependency FailureKind = "dependency"
+	FailedSetup      FailureKind = "setup"     // a setup or login step got a wrong answer
+	FailedGenerator  FailureKind = "generator" // our own fault, never the subject's
+)

@@ -1,0 +1,3 @@
+package study
+
+type source struct{}
