@@ -1,0 +1,261 @@
+// Package analysis turns the record of a run into estimates, comparisons, findings and verdicts.
+// The unit of every estimate is the round.
+package analysis
+
+import (
+	"encoding/json"
+
+	"abreast/internal/result"
+)
+
+// Summary is all that reports say about a record. It marshals to summary.json. Its own lists are
+// never nil, and no number in it is NaN or infinite.
+type Summary struct {
+	Format int    `json:"format"`
+	Study  string `json:"study"`
+	// Complete is false for a run that was interrupted.
+	Complete bool    `json:"complete"`
+	Margin   float64 `json:"margin"`
+	// Verdicts has one for each subject that has a baseline, in the study's order.
+	Verdicts []Closing `json:"verdicts"`
+	// Gate is nil where no metric is gated.
+	Gate *Gate `json:"gate,omitempty"`
+	// Results and Comparisons are ordered by workload, cell, step (the whole flow first), metric
+	// and subject. The metrics of the subject alone come last.
+	Results     []Result     `json:"results"`
+	Comparisons []Comparison `json:"comparisons"`
+	// Findings are ordered by severity, the gravest first.
+	Findings   []Finding          `json:"findings"`
+	Thresholds []ThresholdOutcome `json:"thresholds"`
+	Failures   []Failure          `json:"failures"`
+	Skipped    []result.Skipped   `json:"skipped"`
+	Workloads  []Workload         `json:"workloads"`
+}
+
+// Name is a name that may be missing, and is then null in JSON.
+type Name string
+
+// MarshalJSON writes null for the empty name.
+func (n Name) MarshalJSON() ([]byte, error) {
+	if n == "" {
+		return []byte("null"), nil
+	}
+	return json.Marshal(string(n))
+}
+
+// Measure says what a figure is of.
+type Measure struct {
+	// Workload is empty for a metric of the subject alone, and Step for the whole flow.
+	Workload Name          `json:"workload"`
+	Params   result.Params `json:"params"`
+	Step     Name          `json:"step"`
+	// Metric is known to result.MetricNamed.
+	Metric string `json:"metric"`
+}
+
+// RoundValue is what one round gave.
+type RoundValue struct {
+	Round int     `json:"round"`
+	Value float64 `json:"value"`
+}
+
+// Result is the estimate of one metric of one subject.
+type Result struct {
+	Subject string `json:"subject"`
+	Measure
+	Unit string `json:"unit"`
+	// Value is the geometric mean of the rounds, so that the ratio of two values is their
+	// comparison's. It is the plain mean for a share, and where a round gave 0.
+	Value float64 `json:"value"`
+	// Low and High bound the 95% interval. Both are nil with one round, and for what is measured once.
+	Low    *float64     `json:"low,omitempty"`
+	High   *float64     `json:"high,omitempty"`
+	Rounds int          `json:"rounds"`
+	Values []RoundValue `json:"values"`
+	// Findings holds the codes of those that bear on this figure, and Void is true if one voids it.
+	Findings []string `json:"findings"`
+	Void     bool     `json:"void,omitempty"`
+}
+
+// Verdict is the outcome of a comparison.
+type Verdict string
+
+// The verdicts. Only a closing verdict can be Mixed.
+const (
+	Better  Verdict = "better"
+	Worse   Verdict = "worse"
+	Same    Verdict = "same" // shown to be within the margin
+	Unclear Verdict = "unclear"
+	Invalid Verdict = "invalid"
+	Mixed   Verdict = "mixed"
+)
+
+// Comparison sets one metric of a subject against its baseline's. A metric that only describes,
+// such as cpu_used, has none.
+type Comparison struct {
+	Subject  string `json:"subject"`
+	Baseline string `json:"baseline"`
+	Measure
+	// Ratio is subject over baseline. Where there is none (error rates, and figures that reach 0)
+	// it is nil, and Difference is subject less baseline, in the metric's unit. Exactly one is set.
+	Ratio      *float64 `json:"ratio,omitempty"`
+	Difference *float64 `json:"difference,omitempty"`
+	// Low and High bound the 95% interval of whichever is set. Both are nil with one round.
+	Low     *float64 `json:"low,omitempty"`
+	High    *float64 `json:"high,omitempty"`
+	Verdict Verdict  `json:"verdict"`
+	// Rounds counts those that both have, and Values holds each one's ratio or difference.
+	// Values is empty in a diff, whose rounds are not paired.
+	Rounds int          `json:"rounds"`
+	Values []RoundValue `json:"values"`
+	// RoundsNeeded is about how many rounds in all would settle an unclear verdict. It is 0 where
+	// that can't be told, or is over MostRounds.
+	RoundsNeeded int `json:"rounds_needed,omitempty"`
+	// Findings holds the codes of those that bear on either side.
+	Findings []string `json:"findings"`
+}
+
+// MostRounds is the most rounds that are ever advised.
+const MostRounds = 200
+
+// Severity says how grave a finding is.
+type Severity string
+
+// The severities. Only SeverityInvalid changes the exit status.
+const (
+	SeverityInvalid Severity = "invalid"
+	SeverityWarning Severity = "warning"
+	SeverityNote    Severity = "note"
+)
+
+// Finding is a reason to doubt a number.
+type Finding struct {
+	Code     string   `json:"code"`
+	Severity Severity `json:"severity"`
+	// Subject is empty where it holds for several, which Subjects then lists, or for all.
+	// Workload is empty where it holds for all.
+	Subject  Name     `json:"subject"`
+	Subjects []string `json:"subjects,omitempty"`
+	Workload Name     `json:"workload"`
+	// Cells is empty where it holds for all of the workload's.
+	Cells []result.Params `json:"cells,omitempty"`
+	// Message says what was seen, with its figures, and Advice what to do. Both are whole
+	// sentences. Message names the subject and the cell, but not the workload.
+	Message string `json:"message"`
+	Advice  string `json:"advice"`
+	// Evidence holds what is best shown as it is: failed answers, differences, a log's end.
+	// An entry may have several lines, and is the subject's text, not ours.
+	Evidence []string `json:"evidence,omitempty"`
+	// Voids names the metrics that get no verdict. It is ["all"] for severity invalid.
+	Voids []string `json:"voids"`
+}
+
+// ThresholdOutcome is one threshold for one subject and cell.
+type ThresholdOutcome struct {
+	Subject  string        `json:"subject"`
+	Workload string        `json:"workload"`
+	Params   result.Params `json:"params"`
+	// Text is as the study or the k6 script has it.
+	Text string `json:"text"`
+	// Value is over the requests of all rounds, in Unit. It is nil for a k6 script's threshold,
+	// and where nothing was measured.
+	Value *float64 `json:"value,omitempty"`
+	Unit  string   `json:"unit,omitempty"`
+	// Held is by Value; a k6 script's threshold has to hold in every round.
+	Held bool `json:"held"`
+	// Broken counts the rounds, of Rounds, in which it did not hold.
+	Broken int `json:"broken"`
+	Rounds int `json:"rounds"`
+}
+
+// Failure is a subject's failure of one kind in one workload, as it first happened.
+type Failure struct {
+	Subject string `json:"subject"`
+	// Workload is empty for a failure to build, or to start for the checks.
+	Workload Name `json:"workload"`
+	result.Failure
+	// Rounds lists those in which it happened.
+	Rounds []int `json:"rounds,omitempty"`
+}
+
+// Workload says how one was measured and judged.
+type Workload struct {
+	Name  string       `json:"name"`
+	Shape result.Shape `json:"shape"`
+	// Schedule is "slices" or "blocks", and Why the reason, as a clause.
+	Schedule string `json:"schedule,omitempty"`
+	Why      string `json:"why,omitempty"`
+	// Headline is throughput, or the metric that stands in its place for this shape.
+	Headline string `json:"headline"`
+	// Judged names its metrics on which the closing verdict rests.
+	Judged []string `json:"judged"`
+}
+
+// Closing is the closing verdict on one subject.
+type Closing struct {
+	Subject  string  `json:"subject"`
+	Baseline string  `json:"baseline"`
+	Verdict  Verdict `json:"verdict"`
+	// Sentence says it in plain words: at what, and by how much.
+	Sentence string `json:"sentence"`
+	// Judged holds the comparisons on which it rests. They are corrected all together, so one may
+	// be unclear here and have a winner in Summary.Comparisons.
+	Judged []Comparison `json:"judged"`
+}
+
+// GateOutcome is what a gate, or one of its checks, came to.
+type GateOutcome string
+
+// The outcomes of a gate.
+const (
+	GatePassed  GateOutcome = "passed"  // a regression past the limit is ruled out
+	GateUnclear GateOutcome = "unclear" // it is neither shown nor ruled out
+	GateFailed  GateOutcome = "failed"  // shown to be worse, and estimated past the limit
+)
+
+// Gate says whether any subject is worse than its baseline by more than is allowed.
+type Gate struct {
+	Outcome GateOutcome `json:"outcome"`
+	// Sentence says so in plain words, and how small a regression the run could have seen.
+	Sentence      string      `json:"sentence"`
+	FailIfUnclear bool        `json:"fail_if_unclear"`
+	Checks        []GateCheck `json:"checks"`
+}
+
+// GateCheck is one gated comparison.
+type GateCheck struct {
+	Comparison
+	// Limit is the share by which the subject may be worse, such as 0.05.
+	Limit   float64     `json:"limit"`
+	Outcome GateOutcome `json:"outcome"`
+	// Detectable is the smallest regression, as a share, that four runs in five would show.
+	// It is nil where that can't be told.
+	Detectable *float64 `json:"detectable,omitempty"`
+}
+
+// ExitStatus is 3 where a build, a subject or a dependency failed; else 1 for a broken threshold,
+// a failed gate or an invalid finding; else 4 for an unclear gate that was asked to fail; else 0.
+func (s *Summary) ExitStatus() int {
+	if len(s.Failures) > 0 {
+		return 3
+	}
+	for _, f := range s.Findings {
+		if f.Severity == SeverityInvalid {
+			return 1
+		}
+	}
+	for _, t := range s.Thresholds {
+		if !t.Held {
+			return 1
+		}
+	}
+	switch {
+	case s.Gate == nil:
+		return 0
+	case s.Gate.Outcome == GateFailed:
+		return 1
+	case s.Gate.Outcome == GateUnclear && s.Gate.FailIfUnclear:
+		return 4
+	}
+	return 0
+}
