@@ -26,6 +26,10 @@ type Place interface {
 	// Generators returns one command, not yet started, for each process that is to make load.
 	// Each runs this tool with the given arguments, on the generator's cores.
 	Generators(ctx context.Context, args ...string) ([]*exec.Cmd, error)
+	// GeneratorProgram returns a command, not yet started, that runs another program, such as k6, on
+	// this machine's generator cores. SIGINT and SIGTERM to its process are passed on, and none of
+	// its processes outlives it. Its Dir, Env and standard files are the caller's to set.
+	GeneratorProgram(ctx context.Context, program string, args ...string) *exec.Cmd
 	// Hook runs a command on this machine, to its end, and leaves none of its processes.
 	Hook(ctx context.Context, spec HookSpec) error
 	// Machine returns the time that the machine has spent so far. It reports false where that is not known.
