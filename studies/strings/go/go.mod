@@ -1,0 +1,3 @@
+module abreast/studies/strings/go
+
+go 1.24
