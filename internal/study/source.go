@@ -1,3 +1,145 @@
 package study
 
-type source struct{}
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v4"
+)
+
+// source is a study's text, where each value stands in it, and what is wrong with it.
+type source struct {
+	name  string
+	lines []string
+	// nodes is keyed by the address of a decoded value, or by an entry of a map.
+	nodes map[any]*yaml.Node
+	// varied holds the workloads that use their matrix in a number, and so differ from cell to cell.
+	varied   map[*Workload]bool
+	problems []problem
+}
+
+// entry is the key in source.nodes of one value of a map.
+type entry struct {
+	owner any // the map's address
+	key   string
+}
+
+type problem struct {
+	line, column int // from 1; 0 if unknown
+	message      string
+}
+
+func newSource(name, text string) *source {
+	return &source{name: name, lines: strings.Split(text, "\n"), nodes: map[any]*yaml.Node{}, varied: map[*Workload]bool{}}
+}
+
+// given reports whether the file has the value at this address.
+func (s *source) given(value any) bool { return s.nodes[value] != nil }
+
+// fail notes a problem with the value at this address.
+func (s *source) fail(value any, format string, args ...any) {
+	s.failAt(s.nodes[value], format, args...)
+}
+
+func (s *source) failAt(node *yaml.Node, format string, args ...any) {
+	p := problem{message: fmt.Sprintf(format, args...)}
+	if node != nil {
+		p.line, p.column = node.Line, node.Column
+	}
+	if len(s.problems) <= maxProblems && !slices.Contains(s.problems, p) {
+		s.problems = append(s.problems, p)
+	}
+}
+
+// failedAt reports whether a value could not even be read, so that its absence is no second problem.
+func (s *source) failedAt(value any) bool {
+	node := s.nodes[value]
+	return node != nil && slices.ContainsFunc(s.problems, func(p problem) bool {
+		return p.line == node.Line && p.column == node.Column
+	})
+}
+
+const maxProblems = 50
+
+// Error is all that is wrong with a study.
+type Error struct{ text string }
+
+func (e *Error) Error() string { return e.text }
+
+// err returns the problems noted so far, in the file's order, and forgets them.
+func (s *source) err() error {
+	problems := s.problems
+	s.problems = nil
+	if len(problems) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(problems, func(a, b problem) int {
+		return cmp.Or(a.line-b.line, a.column-b.column)
+	})
+	var texts []string
+	for _, p := range problems[:min(len(problems), maxProblems)] {
+		texts = append(texts, s.show(p))
+	}
+	if len(problems) > maxProblems {
+		texts = append(texts, "and more: mend these first")
+	}
+	return &Error{strings.Join(texts, "\n")}
+}
+
+func (s *source) show(p problem) string {
+	switch {
+	case s.name == "":
+		return p.message
+	case p.line < 1 || p.line > len(s.lines):
+		return s.name + ": " + p.message
+	}
+	const width = 100
+	line := []rune(strings.Map(printable, s.lines[p.line-1]))
+	column := min(max(p.column-1, 0), len(line))
+	from := max(column-width/2, 0)
+	if len(line) <= width {
+		from = 0
+	}
+	shown := string(line[from:min(from+width, len(line))])
+	return fmt.Sprintf("%s:%d:%d: %s\n%5d | %s\n      | %s^", s.name, p.line, column+1, p.message,
+		p.line, shown, strings.Repeat(" ", column-from))
+}
+
+func printable(r rune) rune {
+	if r < ' ' || r == 0x7f {
+		return ' '
+	}
+	return r
+}
+
+// Suggest gives the cure for an unknown name: the nearest right one, or else all of them.
+func Suggest(name string, known []string) string {
+	if best, ok := nearest(name, known); ok {
+		return fmt.Sprintf("did you mean %q?", best)
+	}
+	if len(known) == 0 {
+		return "there are none"
+	}
+	return "use " + either(known)
+}
+
+func nearest(name string, known []string) (string, bool) {
+	if len(name) > 100 {
+		return "", false
+	}
+	name = strings.ToLower(name)
+	best, least := "", max(len(name)/3, 2)+1
+	for _, candidate := range known {
+		distance := levenshtein.ComputeDistance(name, strings.ToLower(candidate))
+		if len(name) > 3 && strings.HasPrefix(candidate, name) {
+			distance = min(distance, 2)
+		}
+		if distance < least && distance < len(name) {
+			best, least = candidate, distance
+		}
+	}
+	return best, best != ""
+}

@@ -1,0 +1,22 @@
+// Command abreast builds, starts, checks, loads and compares implementations of the same service.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"abreast/internal/cli"
+	"abreast/internal/place/local"
+)
+
+func main() {
+	if handled, status := local.RunHelper(os.Args[1:]); handled {
+		os.Exit(status)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// A second signal ends us at once; the supervisors then end every subject.
+	context.AfterFunc(ctx, stop)
+	os.Exit(cli.Main(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}

@@ -1,0 +1,111 @@
+// Package cli is the commands: it reads the call, wires the parts together and shows progress.
+// Results go to standard output, and progress and logs to standard error.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/term"
+
+	"abreast/internal/study"
+)
+
+// The exit statuses.
+const (
+	statusDone        = 0
+	statusUsage       = 2
+	statusFailed      = 3
+	statusInterrupted = 130
+)
+
+// app is what every command is given.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	// terminal is true where standard error is one, and color where standard output takes colours.
+	terminal, color bool
+	version         string
+	// args is the call, without the program's name.
+	args []string
+}
+
+// Main runs one call and returns its exit status. Cancelling ctx interrupts it.
+func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	plain := os.Getenv("TERM") == "dumb"
+	a := &app{
+		stdin: stdin, stdout: stdout, stderr: stderr, args: args, version: version(),
+		terminal: widthOf(stderr) > 0 && !plain,
+		color:    widthOf(stdout) > 0 && !plain && os.Getenv("NO_COLOR") == "",
+	}
+	started := false
+	root := a.rootCommand(&started)
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+
+	var silent exitStatus
+	var wrongCall *callError
+	var wrongStudy *study.Error
+	switch {
+	case ctx.Err() != nil:
+		if err != nil && !errors.As(err, &silent) && !errors.Is(err, context.Canceled) {
+			fmt.Fprintln(stderr, "abreast:", err)
+		}
+		return statusInterrupted
+	case err == nil:
+		return statusDone
+	case errors.As(err, &silent):
+		return int(silent)
+	case errors.As(err, &wrongStudy):
+		fmt.Fprintln(stderr, err)
+		return statusUsage
+	}
+	fmt.Fprintln(stderr, "abreast:", err)
+	if !started || errors.As(err, &wrongCall) {
+		return statusUsage
+	}
+	return statusFailed
+}
+
+// callError is a wrong call: nothing was started.
+type callError struct{ error }
+
+func (e *callError) Unwrap() error { return e.error }
+
+func usageError(err error) error { return &callError{err} }
+
+func usagef(format string, args ...any) error { return usageError(fmt.Errorf(format, args...)) }
+
+// exitStatus ends a command that has already said why.
+type exitStatus int
+
+func (e exitStatus) Error() string { return "exit status " + strconv.Itoa(int(e)) }
+
+// widthOf is the width of a terminal, and 0 for anything else.
+func widthOf(w io.Writer) int {
+	f, ok := w.(*os.File)
+	if !ok || !term.IsTerminal(int(f.Fd())) {
+		return 0
+	}
+	if width, _, err := term.GetSize(int(f.Fd())); err == nil && width > 0 {
+		return width
+	}
+	return 80
+}
+
+// cacheDir holds builds, the unpacked built-in studies and the Kafka broker.
+func cacheDir() (string, error) {
+	if dir := os.Getenv("ABREAST_CACHE"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no cache folder (%w): set ABREAST_CACHE to one", err)
+	}
+	return filepath.Join(dir, "abreast"), nil
+}

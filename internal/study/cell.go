@@ -1,0 +1,286 @@
+package study
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"abreast/internal/result"
+)
+
+// Cell is a workload with one value for each variable of its matrix, and with every default filled in.
+// Its steps are all in Mix.
+type Cell struct {
+	Workload
+	Params result.Params
+	// Table holds the rows of Data, and Authorities the text of CA.
+	Table       *Table
+	Authorities []byte
+}
+
+// Shape says how the cell's load is driven.
+func (c *Cell) Shape() result.Shape {
+	switch {
+	case c.Kafka != nil:
+		return result.ShapeDrain
+	case c.K6 != "":
+		return result.ShapeK6
+	case c.Capacity != nil:
+		return result.ShapeCapacity
+	case c.Until == UntilFailure:
+		return result.ShapeBreakpoint
+	case len(c.Stages) > 0:
+		return result.ShapeStages
+	case c.Rate > 0:
+		return result.ShapeRate
+	case c.Iterations > 0:
+		return result.ShapeIterations
+	}
+	return result.ShapeClosed
+}
+
+// AllSteps lists the steps of every flow, in order.
+func (c *Cell) AllSteps() []Step {
+	var steps []Step
+	for _, flow := range c.Mix {
+		steps = append(steps, flow.Steps...)
+	}
+	return steps
+}
+
+// StepNames lists each name once.
+func (c *Cell) StepNames() []string {
+	var names []string
+	for _, step := range c.AllSteps() {
+		if !slices.Contains(names, step.Name) {
+			names = append(names, step.Name)
+		}
+	}
+	return names
+}
+
+// Bounds are the cell's thresholds as the record has them.
+func (c *Cell) Bounds() []result.Threshold {
+	var bounds []result.Threshold
+	for _, t := range c.Thresholds {
+		bounds = append(bounds, result.Threshold(t))
+	}
+	return bounds
+}
+
+// cells checks a workload and gives its cells, with the values in set in place of its matrix's.
+func (s *Study) cells(w *Workload, set map[string][]string) []*Cell {
+	var cells []*Cell
+	var shared *Cell
+	for _, params := range s.combinations(w, set) {
+		own := w
+		if s.source.varied[w] {
+			own = &Workload{}
+			(&decoder{source: s.source, params: params}).decode(s.source.nodes[w], reflect.ValueOf(own).Elem())
+			own.Name, s.source.nodes[&own.Name] = w.Name, s.source.nodes[&w.Name]
+		}
+		if shared == nil || own != w {
+			shared = s.completeWorkload(own, shared)
+		}
+		cell := *shared
+		cell.Params = params
+		s.applyParams(&cell, w)
+		cells = append(cells, &cell)
+	}
+	return cells
+}
+
+// combinations gives the params of each cell. The matrix's last variable changes fastest.
+func (s *Study) combinations(w *Workload, set map[string][]string) []result.Params {
+	axes := slices.Clone(w.Matrix)
+	for _, name := range []string{"connections", "rate"} {
+		if set[name] != nil && axisOf(w, name) == nil && takes(w, name) {
+			axes = append(axes, &Axis{Name: name})
+		}
+	}
+	all := []result.Params{{}}
+	for _, axis := range axes {
+		values := axis.Values
+		if set[axis.Name] != nil {
+			values = set[axis.Name]
+		}
+		if len(all)*len(values) > MaxCells {
+			s.source.fail(&w.Matrix, "the matrix of %s has more than %d cells: give it fewer values", w.Name, MaxCells)
+			return all[:1]
+		}
+		s.checkAxis(axis, values)
+		var next []result.Params
+		for _, params := range all {
+			for _, value := range values {
+				next = append(next, append(slices.Clone(params), result.Param{Name: axis.Name, Value: value}))
+			}
+		}
+		if next != nil {
+			all = next
+		}
+	}
+	return all
+}
+
+func axisOf(w *Workload, name string) *Axis {
+	if i := slices.IndexFunc(w.Matrix, func(a *Axis) bool { return a.Name == name }); i >= 0 {
+		return w.Matrix[i]
+	}
+	return nil
+}
+
+// takes reports whether a workload's shape leaves its connections or its rate free to be set.
+func takes(w *Workload, key string) bool {
+	if w.Kafka != nil || w.K6 != "" || len(w.Stages) > 0 {
+		return false
+	}
+	return key == "connections" || w.Capacity == nil
+}
+
+func (s *Study) checkAxis(axis *Axis, values []string) {
+	reserved := append([]string{VarSeq, VarUUID, VarUser, VarNow, VarI}, startVariables...)
+	switch {
+	case !variablePattern.MatchString(axis.Name):
+		s.source.fail(&axis.Name, "%q cannot name a variable: use letters, digits and _", axis.Name)
+	case slices.Contains(reserved, axis.Name):
+		s.source.fail(&axis.Name, "${%s} is set by abreast: choose another name", axis.Name)
+	case len(values) == 0:
+		s.source.fail(&axis.Name, "%s has no values: give it at least one", axis.Name)
+	}
+	for i, value := range values {
+		if slices.Index(values, value) < i {
+			s.source.fail(&axis.Name, "%s has the value %s twice: remove one", axis.Name, value)
+		}
+	}
+}
+
+// applyParams sets the keys that a matrix variable of the same name stands for.
+func (s *Study) applyParams(c *Cell, w *Workload) {
+	for _, p := range c.Params {
+		var at any
+		if axis := axisOf(w, p.Name); axis != nil {
+			at = axis
+		}
+		var err error
+		switch p.Name {
+		case "connections":
+			err = setPlain(reflect.ValueOf(&c.Connections).Elem(), p.Value)
+			if err == nil && (c.Connections < 1 || c.Connections > MaxConnections) {
+				s.source.fail(at, "connections is %d: it must be from 1 to %d", c.Connections, MaxConnections)
+			}
+		case "rate":
+			err = setPlain(reflect.ValueOf(&c.Rate).Elem(), p.Value)
+			if err == nil && (c.Rate <= 0 || c.Rate > MaxRate) {
+				s.source.fail(at, "rate is %v: it must be above 0 and at most %d", c.Rate, MaxRate)
+			}
+		default:
+			continue
+		}
+		if err != nil {
+			s.source.fail(at, "%s: %v", p.Name, err)
+		}
+		if !takes(w, p.Name) && c.K6 == "" && !s.source.varied[w] {
+			s.source.fail(at, "the load of %s sets its own %s: remove it from the matrix", w.Name, p.Name)
+		}
+	}
+}
+
+// completeWorkload checks a workload and fills in its defaults. Files are read only if no other cell has.
+func (s *Study) completeWorkload(w *Workload, other *Cell) *Cell {
+	s.checkName(&w.Name)
+	s.checkEnv(&w.Env)
+	s.checkShape(w)
+	s.checkLinks(w)
+	c := &Cell{Workload: *w}
+	c.Step, c.Steps = Step{}, nil
+	c.Mix = s.completeFlows(w)
+	c.Login = s.completeSteps(w.Login, w.Headers, timed)
+	c.Setup = s.completeSteps(w.Setup, w.Headers, untimed)
+	s.checkThresholds(w, c)
+	if other != nil {
+		c.Table, c.Authorities = other.Table, other.Authorities
+	} else {
+		s.readFiles(w, c)
+	}
+
+	c.Connections = cmp.Or(c.Connections, DefaultConnections)
+	if len(c.Stages) > 0 {
+		c.Connections = slices.MaxFunc(c.Stages, func(a, b Stage) int { return a.To - b.To }).To
+	} else if c.Iterations == 0 && c.K6 == "" && c.Kafka == nil {
+		c.Duration = cmp.Or(c.Duration, DefaultDuration)
+	}
+	c.Timeout = cmp.Or(c.Timeout, DefaultTimeout)
+	c.Warmup.Max = cmp.Or(c.Warmup.Max, DefaultWarmupMax)
+	if c.Cold {
+		c.Warmup = Warmup{Fixed: true}
+	}
+	if !s.source.given(&w.Limits) && w.Limits == (Limits{}) {
+		c.Limits = s.Limits
+	}
+	if c.Cookies == nil {
+		keep := len(c.Login) > 0 || slices.ContainsFunc(c.Mix, func(f Flow) bool { return len(f.Steps) > 1 })
+		c.Cookies = &keep
+	}
+	if c.Dependencies == nil {
+		c.Dependencies = namesOf(s.Dependencies)
+	}
+	if c.K6 != "" {
+		c.K6 = s.path(c.K6)
+	}
+	if c.Kafka != nil {
+		c.Kafka = s.completeKafka(w, c.Dependencies)
+	}
+	c.Ignore, c.Unordered = slices.Concat(s.Ignore, c.Ignore), slices.Concat(s.Unordered, c.Unordered)
+	return c
+}
+
+func (s *Study) readFiles(w *Workload, c *Cell) {
+	var err error
+	if w.Data != "" {
+		if c.Table, err = readTable(s.path(w.Data), w.Data, c.unresolved()); err != nil {
+			s.source.fail(&w.Data, "%v", err)
+		}
+	}
+	if w.CA != "" {
+		if c.Authorities, err = readFile(s.path(w.CA), MaxFileBytes); err != nil {
+			s.source.fail(&w.CA, "%v", err)
+		}
+	}
+	if w.K6 != "" {
+		if _, err = readFile(s.path(w.K6), MaxUploadBytes); err != nil {
+			s.source.fail(&w.K6, "%v", err)
+		}
+	}
+}
+
+func (s *Study) checkThresholds(w *Workload, c *Cell) {
+	for i := range w.Thresholds {
+		if step := w.Thresholds[i].Step; step != "" && !slices.Contains(c.StepNames(), step) {
+			s.source.fail(&w.Thresholds[i], "%s has no step %q: %s", w.Name, step, Suggest(step, c.StepNames()))
+		}
+	}
+}
+
+func (s *Study) completeKafka(w *Workload, dependencies []string) *Kafka {
+	k := *w.Kafka
+	inRange(s, &w.Kafka.Partitions, "partitions", 1, 1000)
+	inRange(s, &w.Kafka.Messages, "messages", 1, MaxMessages)
+	k.Broker = cmp.Or(k.Broker, BuiltinKafka)
+	k.Partitions, k.Messages = cmp.Or(k.Partitions, 1), cmp.Or(k.Messages, 1000)
+	if !slices.Contains(dependencies, k.Broker) {
+		s.source.fail(&w.Kafka, "%s needs the broker %q: add `%[2]s: {builtin: kafka}` or its addr to the dependencies", w.Name, k.Broker)
+	}
+	if echo := find(s.Dependencies, k.Calls); k.Calls != "" && (echo == nil || echo.Builtin != BuiltinEcho || !slices.Contains(dependencies, k.Calls)) {
+		s.source.fail(&w.Kafka.Calls, "%q is not a built-in echo among the dependencies of %s: add it, or remove calls", k.Calls, w.Name)
+	}
+	for _, name := range s.variablesIn(&w.Kafka.Value, k.Value) {
+		if name != VarI && name != VarNow && axisOf(w, name) == nil {
+			s.source.fail(&w.Kafka.Value, "a message has no ${%s}: use ${i}, ${now} or the matrix", name)
+		}
+	}
+	if strings.TrimSpace(k.Value) == "" {
+		k.Value = `{"id": ${i}, "sent_ms": ${now}}`
+	}
+	return &k
+}

@@ -1,0 +1,176 @@
+package study
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// FileName is the name of a study in its folder.
+const FileName = "study.yaml"
+
+// Load reads a study file. What is wrong with it comes back as one *Error.
+func Load(path string) (*Study, error) {
+	data, err := readFile(path, MaxFileBytes)
+	if err != nil {
+		return nil, &Error{err.Error()}
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data, dir)
+}
+
+// Parse reads a study whose paths are relative to dir. Its errors call the file name.
+func Parse(name string, data []byte, dir string) (*Study, error) {
+	text := decodeText(data)
+	s := &Study{Dir: dir, source: newSource(name, text)}
+	if root := s.source.root(text); root != nil {
+		(&decoder{source: s.source}).decode(root, reflect.ValueOf(s).Elem())
+		s.complete()
+	}
+	if err := s.source.err(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// New checks and completes a study that was put together in code.
+func New(s Study) (*Study, error) {
+	s.source = newSource("", "")
+	s.complete()
+	return &s, s.source.err()
+}
+
+// complete fills in what the file left out, and checks the whole.
+func (s *Study) complete() {
+	s.Name = cmp.Or(s.Name, filepath.Base(s.Dir))
+	s.checkSettings()
+	s.completeSubjects()
+	s.completeDependencies()
+	for i := range s.Checks {
+		s.completeStep(&s.Checks[i], nil, untimed)
+	}
+	for _, w := range s.Workloads {
+		s.cells(w, nil)
+	}
+	s.checkProfiles()
+}
+
+// root parses the text as one YAML document of a bounded size.
+func (s *source) root(text string) *yaml.Node {
+	if len(text) > MaxFileBytes {
+		s.failAt(nil, "it is larger than %d MB: move long lists to a data file", MaxFileBytes>>20)
+		return nil
+	}
+	dec := yaml.NewDecoder(strings.NewReader(text))
+	var root *yaml.Node
+	for {
+		var doc yaml.Node
+		err := dec.Decode(&doc)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			s.syntax(err)
+			return nil
+		}
+		if len(doc.Content) == 0 || isNull(doc.Content[0]) {
+			continue
+		}
+		if root != nil {
+			s.failAt(doc.Content[0], "a second YAML document starts here: a file holds one study, so remove the --- above")
+			return nil
+		}
+		root = doc.Content[0]
+	}
+	if root == nil {
+		s.failAt(nil, "it is empty: a study needs subjects and workloads, and `abreast init` writes one")
+		return nil
+	}
+	if count := 0; !s.bound(root, 0, &count) {
+		return nil
+	}
+	return root
+}
+
+func (s *source) syntax(err error) {
+	var load *yaml.LoadError
+	if !errors.As(err, &load) {
+		s.failAt(nil, "it is not valid YAML: %v", err)
+		return
+	}
+	mark := load.Mark
+	if mark.Line > len(s.lines) || mark.Line == len(s.lines) && s.lines[mark.Line-1] == "" {
+		mark = cmp.Or(load.ContextMark, mark) // an unclosed quote or bracket is found at the file's end
+	}
+	cure := "check the indentation, and put a text that holds : # { or [ in 'quotes'"
+	if mark.Line >= 1 && mark.Line <= len(s.lines) {
+		switch line := s.lines[mark.Line-1]; {
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			cure = "indent with spaces, not tabs"
+		case strings.Contains(line, "${"):
+			cure = `inside { } or [ ], put a text that holds ${…} in "quotes"`
+		}
+	}
+	s.failAt(&yaml.Node{Line: mark.Line, Column: mark.Column}, "this is not valid YAML (%s): %s", load.Message, cure)
+}
+
+// readFile reads a regular file or a pipe, up to a limit.
+func readFile(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("there is no file %s", path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	tooLarge := fmt.Errorf("%s is larger than the limit of %d MB: make it smaller", path, limit>>20)
+	if info, err := f.Stat(); err == nil && info.Size() > limit {
+		return nil, tooLarge
+	}
+	data, err := io.ReadAll(io.LimitReader(f, limit+1))
+	if int64(len(data)) > limit {
+		return nil, tooLarge
+	}
+	return data, err
+}
+
+// decodeText reads text as editors and spreadsheets save it: with a BOM, as UTF-16 or
+// Windows-1252, and with any kind of line end.
+func decodeText(data []byte) string {
+	fallback := transform.Transformer(transform.Nop)
+	switch {
+	case len(data) > 1 && data[0] != 0 && data[1] == 0:
+		fallback = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
+	case !utf8.Valid(data):
+		fallback = charmap.Windows1252.NewDecoder()
+	}
+	if decoded, _, err := transform.Bytes(unicode.BOMOverride(fallback), data); err == nil {
+		data = decoded
+	}
+	data = bytes.TrimRight(bytes.TrimLeft(data, "\ufeff"), "\x1a")
+	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(string(data))
+}
+
+// path resolves one of the study's paths.
+func (s *Study) path(relative string) string {
+	if filepath.IsAbs(relative) {
+		return relative
+	}
+	return filepath.Join(s.Dir, relative)
+}

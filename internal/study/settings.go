@@ -1,0 +1,177 @@
+package study
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"abreast/internal/result"
+)
+
+// The defaults of a study.
+const (
+	DefaultRounds      = 6
+	DefaultMargin      = Percent(0.03)
+	DefaultConnections = 16
+	DefaultDuration    = Duration(5 * time.Second)
+	DefaultTimeout     = Duration(10 * time.Second)
+	DefaultWarmupMax   = Duration(30 * time.Second)
+	DefaultEchoDelay   = Duration(10 * time.Millisecond)
+)
+
+// checkSettings completes the keys that hold for the whole study.
+func (s *Study) checkSettings() {
+	inRange(s, &s.Rounds, "rounds", 1, MaxRounds)
+	s.Rounds = cmp.Or(s.Rounds, DefaultRounds)
+	s.Schedule = cmp.Or(s.Schedule, Auto)
+	if !s.source.given(&s.Margin) {
+		s.Margin = cmp.Or(s.Margin, DefaultMargin)
+	}
+	if s.Margin >= 1 {
+		s.source.fail(&s.Margin, "the margin must be under 100%%")
+	}
+	if s.Slice != 0 && s.Slice.D() < 5*time.Millisecond {
+		s.source.fail(&s.Slice, "a slice must be at least 5ms")
+	}
+	if len(s.Judge) == 0 {
+		s.Judge = []string{"throughput", "latency_p95"}
+	}
+	for i := range s.Judge {
+		s.Judge[i] = s.judgedMetric(&s.Judge[i], s.Judge[i])
+	}
+	gate := map[string]Percent{}
+	for name, limit := range s.Gate {
+		gate[s.judgedMetric(entry{&s.Gate, name}, name)] = limit
+	}
+	s.Gate = gate
+	s.checkEnv(&s.Env)
+
+	if len(s.Subjects) == 0 && !s.source.failedAt(&s.Subjects) {
+		s.source.fail(s, "the study has no subjects: add `subjects:` with a name and its `run` or `url`")
+	}
+	if len(s.Subjects) > MaxSubjects {
+		s.source.fail(&s.Subjects, "there are %d subjects, and the limit is %d: split the study", len(s.Subjects), MaxSubjects)
+	}
+	if len(s.Workloads) == 0 && !s.source.failedAt(&s.Workloads) {
+		s.source.fail(s, "the study has no workloads: add `workloads:` with a name and its `request`")
+	}
+}
+
+// judgedMetric gives the full name of a metric that can be better or worse.
+func (s *Study) judgedMetric(at any, name string) string {
+	if metric := MetricCalled(name); metric != nil && metric.Better != result.Neither {
+		return metric.Name
+	}
+	var known []string
+	for _, metric := range result.Metrics {
+		if metric.Better != result.Neither {
+			known = append(known, metric.Name)
+		}
+	}
+	s.source.fail(at, "%q is not a metric that can be judged: %s", name, Suggest(name, known))
+	return name
+}
+
+// inRange checks a number, unless it was left out.
+func inRange[T int | int64 | float64](s *Study, value *T, key string, low, high T) {
+	left := *value == 0 && !s.source.given(value)
+	if !left && !s.source.failedAt(value) && (*value < low || *value > high) {
+		s.source.fail(value, "%s is %v: it must be from %v to %.0f", key, *value, low, float64(high))
+	}
+}
+
+var variablePattern = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// startVariables are set by each start.
+var startVariables = []string{"PORT", "HOST", "SCRATCH", "CPUS", "MEMORY", "ABREAST"}
+
+func (s *Study) checkEnv(env *map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(*env)) {
+		at := entry{env, name}
+		if name == "" || strings.ContainsAny(name, "=\x00") {
+			s.source.fail(at, "%q cannot name a variable: write it like NAME: value", name)
+		}
+		if name == "PORT" && (*env)[name] != "${PORT}" {
+			s.source.fail(at, "PORT is chosen for each start: for a service that needs a fixed one, use the subject's `port`")
+		}
+		if _, err := ParseTemplate((*env)[name]); err != nil {
+			s.source.fail(at, "%v", err)
+		}
+	}
+}
+
+// checkName refuses what could not be shown on a line, or picked by a flag.
+func (s *Study) checkName(name *string) {
+	if strings.TrimSpace(*name) == "" || len(*name) > 200 || strings.ContainsFunc(*name, unicode.IsControl) {
+		s.source.fail(name, "a name must be one line of 1 to 200 characters")
+	}
+}
+
+func (s *Study) checkProfiles() {
+	for _, p := range s.Profiles {
+		inRange(s, &p.Rounds, "rounds", 1, MaxRounds)
+		for i := range p.Subjects {
+			s.checkKnown(&p.Subjects[i], "subject", namesOf(s.Subjects))
+		}
+		for i := range p.Workloads {
+			s.checkKnown(&p.Workloads[i], "workload", namesOf(s.Workloads))
+		}
+		axes := axisNames(s.Workloads)
+		for name, values := range p.Set {
+			if !slices.Contains(axes, name) {
+				s.source.fail(entry{&p.Set, name}, "no matrix has %q: %s", name, Suggest(name, axes))
+			}
+			if len(values) == 0 {
+				s.source.fail(entry{&p.Set, name}, "%s has no values: give it at least one", name)
+			}
+		}
+	}
+}
+
+func (s *Study) checkKnown(name *string, what string, known []string) bool {
+	if !slices.Contains(known, *name) {
+		s.source.fail(name, "there is no %s %q: %s", what, *name, Suggest(*name, known))
+		return false
+	}
+	return true
+}
+
+// axisNames lists what --set and a profile can set.
+func axisNames(workloads []*Workload) []string {
+	names := []string{"connections", "rate"}
+	for _, w := range workloads {
+		for _, axis := range w.Matrix {
+			if !slices.Contains(names, axis.Name) {
+				names = append(names, axis.Name)
+			}
+		}
+	}
+	return names
+}
+
+type hasName interface{ name() string }
+
+func (s *Subject) name() string    { return s.Name }
+func (d *Dependency) name() string { return d.Name }
+func (w *Workload) name() string   { return w.Name }
+func (p *Profile) name() string    { return p.Name }
+
+func namesOf[T hasName](items []T) []string {
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = item.name()
+	}
+	return names
+}
+
+// find returns the item of a name, or nil.
+func find[T hasName](items []T, name string) (found T) {
+	if i := slices.Index(namesOf(items), name); i >= 0 {
+		return items[i]
+	}
+	return found
+}

@@ -1,0 +1,110 @@
+package study
+
+import (
+	"reflect"
+	"slices"
+)
+
+// exclusions lists, for a key of a workload, the keys that make no sense beside it.
+var exclusions = []struct {
+	key    string
+	others []string
+}{
+	{"kafka", append([]string{"k6", "duration", "warmup", "cold", "setup", "after"}, requestKeys...)},
+	{"k6", requestKeys},
+	{"request", []string{"steps", "mix"}},
+	{"steps", append([]string{"mix"}, stepKeys...)},
+	{"mix", stepKeys},
+	{"stages", []string{"connections", "rate", "duration", "capacity"}},
+	{"capacity", []string{"rate", "iterations", "cold"}},
+	{"iterations", []string{"duration", "until"}},
+	{"cold", []string{"warmup", "after"}},
+	{"after", []string{"env", "limits", "dependencies"}},
+}
+
+var (
+	stepKeys    = []string{"body", "form", "multipart", "expect", "capture", "think"}
+	requestKeys = append([]string{
+		"request", "steps", "mix", "headers", "login", "data", "cookies", "connections", "threads", "rate",
+		"stages", "until", "capacity", "iterations", "keepalive", "http2", "insecure", "ca",
+	}, stepKeys...)
+)
+
+// checkShape refuses keys that contradict each other, since one of them would be ignored.
+func (s *Study) checkShape(w *Workload) {
+	v := reflect.ValueOf(w).Elem()
+	set := map[string]any{} // the address of each key that has a value, or was meant to
+	for _, f := range fieldsOf(v.Type()) {
+		if value := v.FieldByIndex(f.index); !value.IsZero() || s.source.failedAt(value.Addr().Interface()) {
+			set[f.key] = value.Addr().Interface()
+		}
+	}
+	for _, rule := range exclusions {
+		for _, other := range rule.others {
+			if set[rule.key] == nil || set[other] == nil {
+				continue
+			}
+			cure := "remove one"
+			if (rule.key == "steps" || rule.key == "mix") && slices.Contains(stepKeys, other) {
+				cure = "move it into a step"
+			}
+			s.source.fail(set[other], "%s and %s do not go together: %s", other, rule.key, cure)
+		}
+	}
+	loads := []string{"request", "steps", "mix", "kafka", "k6"}
+	if !slices.ContainsFunc(loads, func(key string) bool { return set[key] != nil }) && !s.source.failedAt(w) {
+		s.source.fail(&w.Name, "%s has no load: give it `request: GET /path`, or steps, mix, kafka or k6", w.Name)
+	}
+	if w.Until != "" && set["stages"] == nil {
+		s.source.fail(&w.Until, "until ends a ramp: add stages")
+	}
+	if w.Capacity != nil && set["thresholds"] == nil {
+		s.source.fail(&w.Capacity, "a capacity search must know what has to hold: add `thresholds: [p95 < 100ms, errors < 1%%]` or the like")
+	}
+	if w.Kafka != nil && len(w.Thresholds) > 0 {
+		s.source.fail(&w.Thresholds, "thresholds bound requests, and a drain has none: remove them, or gate drain_time")
+	}
+	s.checkNumbers(w)
+}
+
+func (s *Study) checkNumbers(w *Workload) {
+	inRange(s, &w.Connections, "connections", 1, MaxConnections)
+	inRange(s, &w.Threads, "threads", 1, MaxThreads)
+	inRange(s, &w.Rate, "rate", 0.001, MaxRate)
+	inRange(s, &w.Iterations, "iterations", 1, 1e12)
+	for _, d := range []*Duration{&w.Duration, &w.Timeout} {
+		if *d == 0 && s.source.given(d) && !s.source.failedAt(d) {
+			s.source.fail(d, "this must be longer than 0")
+		}
+	}
+	var length Duration
+	peak := 0
+	for i := range w.Stages {
+		inRange(s, &w.Stages[i].To, "to", 0, MaxConnections)
+		length, peak = length+w.Stages[i].Over, max(peak, w.Stages[i].To)
+	}
+	switch {
+	case len(w.Stages) == 0:
+	case peak == 0 || length == 0:
+		s.source.fail(&w.Stages, "these stages make no load: write them like [{to: 20, over: 15s}]")
+	case w.Iterations > 0 && w.Stages[len(w.Stages)-1].To == 0:
+		s.source.fail(&w.Iterations, "iterations go on at the last stage's level, which is 0: remove one of them")
+	}
+	if c := w.Capacity; c != nil && c.To > 0 && c.From > c.To {
+		s.source.fail(&c.From, "from is above to: swap them")
+	}
+}
+
+// checkLinks checks the names of other things in a workload.
+func (s *Study) checkLinks(w *Workload) {
+	for i := range w.Dependencies {
+		s.checkKnown(&w.Dependencies[i], "dependency", namesOf(s.Dependencies))
+	}
+	names := namesOf(s.Workloads)
+	if w.After == "" || !s.checkKnown(&w.After, "earlier workload", names[:slices.Index(names, w.Name)]) {
+		return
+	}
+	if before := find(s.Workloads, w.After); before.Cold || before.Kafka != nil || before.Until != "" {
+		s.source.fail(&w.After, "%s does not leave its processes to go on with, being cold, a drain or a ramp to failure: name another", w.After)
+	}
+}

@@ -1,0 +1,135 @@
+package study
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// timing tells the steps of a load from those that are sent once, which may repeat.
+type timing bool
+
+const (
+	timed   timing = true
+	untimed timing = false
+)
+
+// completeFlows gives a workload's request, steps or mix as a mix.
+func (s *Study) completeFlows(w *Workload) []Flow {
+	if len(w.Mix) == 0 {
+		steps := s.flowSteps(&w.Step, w.Steps, w.Headers)
+		if steps == nil {
+			return nil
+		}
+		return []Flow{{Weight: 1, Steps: steps}}
+	}
+	flows := make([]Flow, len(w.Mix))
+	for i := range w.Mix {
+		flow := &w.Mix[i]
+		inRange(s, &flow.Weight, "weight", 1, 1_000_000)
+		if (flow.Request == "") == (len(flow.Steps) == 0) {
+			s.source.fail(flow, "a flow needs either request or steps")
+		}
+		flows[i] = Flow{Weight: cmp.Or(flow.Weight, 1), Steps: s.flowSteps(&flow.Step, flow.Steps, withHeaders(w.Headers, flow.Headers))}
+	}
+	return flows
+}
+
+func (s *Study) flowSteps(only *Step, steps []Step, headers map[string]string) []Step {
+	if only.Request == "" {
+		return s.completeSteps(steps, headers, timed)
+	}
+	return []Step{s.completeStep(only, headers, timed)}
+}
+
+func (s *Study) completeSteps(steps []Step, headers map[string]string, when timing) []Step {
+	var complete []Step
+	for i := range steps {
+		complete = append(complete, s.completeStep(&steps[i], headers, when))
+	}
+	return complete
+}
+
+// withHeaders merges headers, whose names have no letter case.
+func withHeaders(shared, own map[string]string) map[string]string {
+	merged := Merged(shared)
+	for name, value := range own {
+		maps.DeleteFunc(merged, func(other, _ string) bool { return strings.EqualFold(name, other) })
+		merged[name] = value
+	}
+	return merged
+}
+
+var (
+	requestPattern = regexp.MustCompile(`^(?:([A-Za-z][A-Za-z-]*)[ \t]+)?(/[^\n]*|\*)$`)
+	tokenPattern   = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
+)
+
+// completeStep checks a step, and returns it with its name and the headers that it shares.
+func (s *Study) completeStep(step *Step, headers map[string]string, when timing) Step {
+	src := s.source
+	if m := requestPattern.FindStringSubmatch(strings.TrimSpace(step.Request)); m != nil {
+		step.Request = strings.ToUpper(cmp.Or(m[1], "GET")) + " " + m[2]
+	} else if step.Request != "" {
+		src.fail(&step.Request, "write a request as a method and a path, like GET /notes; the address comes from each subject")
+	} else if !src.failedAt(&step.Request) && !src.failedAt(step) {
+		src.fail(step, "this step has no request: add one like `request: GET /notes`")
+	}
+	step.Name = cmp.Or(step.Name, step.Request)
+	for name, value := range step.Headers {
+		if !tokenPattern.MatchString(name) || strings.ContainsAny(strings.TrimRight(value, "\n"), "\r\n\x00") {
+			src.fail(entry{&step.Headers, name}, "this cannot be sent as a header: write it like Name: value, on one line")
+		}
+		step.Headers[name] = strings.TrimSpace(value)
+	}
+	if count(step.Body != "", len(step.Form) > 0, len(step.Multipart) > 0) > 1 {
+		src.fail(&step.Request, "this request has several bodies: keep one of body, form and multipart")
+	}
+	if step.Repeat != 0 && when == timed {
+		src.fail(&step.Repeat, "only a setup step or a check can repeat: use iterations")
+	}
+	inRange(s, &step.Repeat, "repeat", 1, MaxRepeat)
+	s.completeFields(step)
+	for i := range step.Expect.Matches {
+		s.checkRegex(&step.Expect.Matches[i], step.Expect.Matches[i])
+	}
+	for name, capture := range step.Capture {
+		at := entry{&step.Capture, name}
+		s.checkRegex(at, capture.Regex)
+		if capture == (Capture{}) || capture.JSON != "" && capture != (Capture{JSON: capture.JSON}) {
+			src.fail(at, "say where %s is: a JSON path, {header: NAME} or {regex: PATTERN}", name)
+		}
+		if !namePattern.MatchString(name) || slices.Contains(requestVariables, name) {
+			src.fail(at, "%q cannot name a captured variable: choose another name", name)
+		}
+	}
+	for _, t := range step.templates() {
+		s.variablesIn(t.at, t.text)
+	}
+	complete := *step
+	complete.Headers = withHeaders(headers, step.Headers)
+	return complete
+}
+
+func (s *Study) completeFields(step *Step) {
+	for i := range step.Form {
+		if step.Form[i].File != "" {
+			s.source.fail(&step.Form[i].File, "a form cannot carry a file: use multipart")
+		}
+	}
+	for i := range step.Multipart {
+		f := &step.Multipart[i]
+		if f.File == "" || f.Content != nil {
+			continue
+		}
+		if f.Value != "" {
+			s.source.fail(&f.Value, "a field has a value or a file: remove one")
+		}
+		var err error
+		if f.Content, err = readFile(s.path(f.File), MaxUploadBytes); err != nil {
+			s.source.fail(&f.File, "%v", err)
+		}
+	}
+}

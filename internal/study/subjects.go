@@ -1,0 +1,223 @@
+package study
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+func (s *Study) completeSubjects() {
+	done := map[*Subject]bool{}
+	for _, subject := range s.Subjects {
+		s.checkName(&subject.Name)
+		s.checkEnv(&subject.Env)
+		s.extend(subject, done, nil)
+	}
+	for _, subject := range s.Subjects {
+		s.checkSubject(subject)
+	}
+}
+
+// extend gives a subject what it inherits. The chain holds the subjects that wait for it.
+func (s *Study) extend(child *Subject, done map[*Subject]bool, chain []*Subject) {
+	if done[child] {
+		return
+	}
+	if slices.Contains(chain, child) {
+		s.source.fail(&child.Extends, "%s extends itself, through %s: break the circle", child.Name, chain[len(chain)-1].Name)
+		return
+	}
+	defer func() { done[child] = true }()
+	if child.Extends == "" || !s.checkKnown(&child.Extends, "subject", namesOf(s.Subjects)) {
+		child.Env = Merged(s.Env, child.Env)
+		child.BuildNeeds, child.BuildEnv = child.Needs, child.Env
+		return
+	}
+	parent := find(s.Subjects, child.Extends)
+	s.extend(parent, done, append(chain, child))
+
+	ownBuild, ownEnv := s.source.given(&child.Build), child.Env
+	into, from := reflect.ValueOf(child).Elem(), reflect.ValueOf(parent).Elem()
+	for _, f := range fieldsOf(into.Type()) {
+		target, inherited := into.FieldByIndex(f.index), from.FieldByIndex(f.index)
+		address := target.Addr().Interface()
+		if !s.source.given(address) && !slices.Contains([]string{"description", "extends", "each_jdk", "needs"}, f.key) {
+			target.Set(inherited)
+			s.source.nodes[address] = s.source.nodes[inherited.Addr().Interface()]
+		}
+	}
+	child.Env = Merged(parent.Env, ownEnv)
+	child.Needs = mergedNeeds(parent.Needs, child.Needs)
+	child.BuildNeeds, child.BuildEnv = parent.BuildNeeds, Merged(parent.BuildEnv)
+	for _, need := range child.Needs {
+		// Another version of a toolchain that the build uses makes another build.
+		if slices.ContainsFunc(parent.BuildNeeds, func(n Need) bool { return n.Name == need.Name }) {
+			child.BuildNeeds = mergedNeeds(child.BuildNeeds, []Need{need})
+		}
+	}
+	for name, value := range ownEnv {
+		if buildVariable.MatchString(name) || Mentions(child.Build+" "+child.Package, name) {
+			child.BuildEnv[name] = value
+		}
+	}
+	if ownBuild {
+		child.BuildNeeds, child.BuildEnv = child.Needs, child.Env
+	}
+}
+
+// buildVariable matches what compilers read by themselves.
+var buildVariable = regexp.MustCompile(`^(GO(FLAGS|EXPERIMENT|TOOLCHAIN|AMD64|ARM64|FIPS140)|CGO_\w+|CC|CXX|\w*FLAGS|CARGO_\w+|MAVEN_\w+|GRADLE_\w+|NATIVE_IMAGE_OPTIONS|NODE_ENV)$`)
+
+// Mentions reports whether a command or a template uses a variable.
+func Mentions(text, name string) bool {
+	return regexp.MustCompile(`\$\{? *` + regexp.QuoteMeta(name) + `\b`).MatchString(text)
+}
+
+// Merged returns a new map of variables, in which a later map's value wins.
+func Merged(all ...map[string]string) map[string]string {
+	merged := map[string]string{}
+	for _, m := range all {
+		maps.Copy(merged, m)
+	}
+	return merged
+}
+
+func mergedNeeds(parent, child []Need) []Need {
+	merged := slices.Clone(parent)
+	for _, need := range child {
+		if i := slices.IndexFunc(merged, func(n Need) bool { return n.Name == need.Name }); i >= 0 {
+			merged[i] = need
+		} else {
+			merged = append(merged, need)
+		}
+	}
+	return merged
+}
+
+func (s *Study) checkSubject(subject *Subject) {
+	src := s.source
+	switch {
+	case subject.URL != "" && subject.Run != "":
+		src.fail(&subject.URL, "%s has both url and run: keep url for a service that is already running, or run for one to start", subject.Name)
+	case subject.URL != "":
+		s.checkURL(subject)
+	case subject.Run == "" && !src.failedAt(&subject.Run) && !src.failedAt(&subject.URL) && !src.failedAt(subject) &&
+		!src.failedAt(&subject.Extends):
+		src.fail(&subject.Name, "%s has nothing to measure: give it `run`, a command that listens on $PORT, or `url`", subject.Name)
+	}
+	inRange(s, &subject.Port, "port", 1, 65535)
+	s.checkReady(&subject.Ready)
+	s.completeDir(&subject.Dir)
+	for i, extra := range subject.Sources {
+		if _, err := os.Stat(subject.Dir + string(os.PathSeparator) + extra); err != nil {
+			src.fail(&subject.Sources[i], "there is no %s: sources are relative to the subject's dir", extra)
+		}
+	}
+	if subject.EachJDK && !slices.ContainsFunc(subject.Needs, func(n Need) bool { return n.Name == "jdk" }) {
+		src.fail(&subject.EachJDK, "each_jdk must know which JDKs will do: add `needs: [jdk>=21]` or the like")
+	}
+}
+
+func (s *Study) checkURL(subject *Subject) {
+	if !strings.Contains(subject.URL, "${") && !IsURL(subject.URL) {
+		s.source.fail(&subject.URL, "this is not a service's address: write it like http://localhost:8080")
+	}
+	for _, key := range []*string{&subject.Build, &subject.Package, &subject.Fetch} {
+		if *key != "" {
+			s.source.fail(key, "%s has a url, so it is already running and is not built: remove this, or give it run instead", subject.Name)
+		}
+	}
+	if subject.Port != 0 {
+		s.source.fail(&subject.Port, "%s has a url: put the port there", subject.Name)
+	}
+}
+
+// IsURL reports whether a text is the address of an HTTP service.
+func IsURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+}
+
+// completeDir makes a folder's path absolute.
+func (s *Study) completeDir(dir *string) {
+	written := *dir
+	*dir = s.path(written)
+	if info, err := os.Stat(*dir); written != "" && (err != nil || !info.IsDir()) {
+		s.source.fail(dir, "there is no folder %s: dir is relative to the study file", written)
+	}
+}
+
+func (s *Study) checkReady(ready *Ready) {
+	if ready.Path != "" && !strings.HasPrefix(ready.Path, "/") {
+		s.source.fail(&ready.Path, "%q is not a path: write it like /health, {log: PATTERN} or {run: COMMAND}", ready.Path)
+	}
+	s.checkRegex(&ready.Log, ready.Log)
+	if ways := count(ready.Path != "", ready.Log != "", ready.Run != ""); ways > 1 {
+		s.source.fail(ready, "ready has %d ways to tell: keep one of path, log and run", ways)
+	}
+}
+
+func (s *Study) checkRegex(at any, pattern string) {
+	if _, err := regexp.Compile(pattern); err != nil {
+		s.source.fail(at, "%v: write a regular expression in RE2's syntax", err)
+	}
+}
+
+func count(conditions ...bool) int {
+	n := 0
+	for _, holds := range conditions {
+		if holds {
+			n++
+		}
+	}
+	return n
+}
+
+// The built-in dependencies.
+const (
+	BuiltinEcho  = "echo"
+	BuiltinKafka = "kafka"
+)
+
+func (s *Study) completeDependencies() {
+	builtins := []string{BuiltinEcho, BuiltinKafka}
+	for _, d := range s.Dependencies {
+		if !variablePattern.MatchString(d.Prefix()) {
+			s.source.fail(&d.Name, "%q cannot start a variable's name, as in $NAME_URL: use letters, digits, - and _", d.Name)
+		}
+		ways := count(d.Builtin != "", d.Run != "", d.Addr != "")
+		switch {
+		case ways > 1:
+			s.source.fail(&d.Name, "%s has %d ways to be had: keep one of builtin, run and addr", d.Name, ways)
+		case d.Builtin != "":
+			s.checkKnown(&d.Builtin, "built-in dependency", builtins)
+		case ways == 0 && slices.Contains(builtins, d.Name):
+			d.Builtin = d.Name
+		case ways == 0 && !s.source.failedAt(&d.Run):
+			s.source.fail(&d.Name, "%s has no way to be had: give it run, addr, or builtin with echo or kafka", d.Name)
+		}
+		if d.Delay != nil && d.Builtin != BuiltinEcho {
+			s.source.fail(&d.Delay, "only the built-in echo has a delay: remove it")
+		}
+		if d.Addr != "" && d.Per == PerSubject {
+			s.source.fail(&d.Per, "%s is already running, so there can be no fresh one: remove per, or give it run", d.Name)
+		}
+		if d.Builtin == BuiltinEcho {
+			// It keeps no state, and one for each start is how each subject's calls are counted.
+			delay := DefaultEchoDelay
+			d.Delay, d.Per = cmp.Or(d.Delay, &delay), PerSubject
+		}
+		d.Per = cmp.Or(d.Per, PerRun)
+		s.checkEnv(&d.Env)
+		s.checkReady(&d.Ready)
+		s.completeDir(&d.Dir)
+	}
+}
+
+// Prefix starts the names of the dependency's variables.
+func (d *Dependency) Prefix() string { return strings.ToUpper(strings.ReplaceAll(d.Name, "-", "_")) }
