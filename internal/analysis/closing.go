@@ -1,0 +1,216 @@
+package analysis
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"abreast/internal/result"
+)
+
+// closings gives each subject its closing verdict. All judged comparisons of all subjects are one
+// family, since a reader takes any winner among them for the run's answer.
+func (a *analysis) closings() []Closing {
+	chosen := a.chosen(a.judge())
+	family := holm(chosen)
+	judged := map[string][]Comparison{}
+	for _, c := range chosen {
+		judged[c.Subject] = append(judged[c.Subject], c.judge(family, a.run.Margin))
+	}
+	out := []Closing{}
+	for _, subject := range a.run.Subjects {
+		if baseline, ok := a.baselines[subject.Name]; ok {
+			c := Closing{Subject: subject.Name, Baseline: baseline, Judged: append([]Comparison{}, judged[subject.Name]...)}
+			a.close(&c)
+			out = append(out, c)
+		}
+	}
+	return out
+}
+
+// close sets the verdict and its sentence.
+func (a *analysis) close(c *Closing) {
+	by := map[Verdict][]Comparison{}
+	for _, judged := range c.Judged {
+		by[judged.Verdict] = append(by[judged.Verdict], judged)
+	}
+	faults := appendNew(slices.Clone(a.marks.faults[c.Subject]), a.marks.faults[c.Baseline]...)
+	var lead string
+	switch {
+	case len(faults) > 0:
+		c.Verdict = Invalid
+		lead = fmt.Sprintf("%s cannot be judged against %s: see %s.", c.Subject, c.Baseline, list(faults))
+		delete(by, Invalid)
+	case len(c.Judged) == 0:
+		c.Verdict = Unclear
+		lead = fmt.Sprintf("%s and %s have no round in which %s was measured for both.", c.Subject, c.Baseline, strings.Join(titles(a.judge()), " or "))
+	case len(by[Invalid]) == len(c.Judged):
+		c.Verdict = Invalid
+		lead = fmt.Sprintf("%s cannot be judged against %s at %s: see %s.", c.Subject, c.Baseline, metricsOf(by[Invalid]), list(a.voiders(by[Invalid])))
+		delete(by, Invalid)
+	case len(by[Better])+len(by[Worse]) > 0:
+		c.Verdict, lead = a.winner(c, by)
+	case len(by[Same]) == len(c.Judged):
+		c.Verdict = Same
+		lead = fmt.Sprintf("%s is the same as %s, to within %s, at %s.", c.Subject, c.Baseline, percent(a.run.Margin), metricsOf(by[Same]))
+		delete(by, Same)
+	default:
+		c.Verdict = Unclear
+		lead = fmt.Sprintf("%s is not shown to differ from %s.", c.Subject, c.Baseline)
+	}
+	if c.Verdict != Invalid {
+		delete(by, Better)
+		delete(by, Worse)
+	}
+	c.Sentence = strings.Join(append([]string{lead}, a.remarks(by, len(c.Judged))...), " ")
+}
+
+func (a *analysis) winner(c *Closing, by map[Verdict][]Comparison) (Verdict, string) {
+	if len(by[Better]) > 0 && len(by[Worse]) > 0 {
+		return Mixed, fmt.Sprintf("%s is better than %s at %s, but worse at %s.", c.Subject, c.Baseline, a.changes(by[Better]), a.changes(by[Worse]))
+	}
+	verdict := Better
+	if len(by[Worse]) > 0 {
+		verdict = Worse
+	}
+	return verdict, fmt.Sprintf("%s is %s than %s at %s.", c.Subject, verdict, c.Baseline, a.changes(by[verdict]))
+}
+
+// remarks tell of the comparisons that the first sentence left out.
+func (a *analysis) remarks(by map[Verdict][]Comparison, judged int) []string {
+	var out []string
+	for _, verdict := range []Verdict{Better, Worse} {
+		if some := by[verdict]; len(some) > 0 {
+			out = append(out, fmt.Sprintf("Elsewhere it is %s at %s.", verdict, a.changes(some)))
+		}
+	}
+	if some := by[Same]; len(some) > 0 {
+		out = append(out, fmt.Sprintf("It is the same, to within %s, %s.", percent(a.run.Margin), a.extent(some, judged)))
+	}
+	if some := by[Unclear]; len(some) > 0 {
+		out = append(out, fmt.Sprintf("It is unclear %s%s.", a.extent(some, judged), settling(some)))
+	}
+	if some := by[Invalid]; len(some) > 0 {
+		out = append(out, fmt.Sprintf("There is no verdict %s: see %s.", a.extent(some, judged), list(a.voiders(some))))
+	}
+	return out
+}
+
+// extent names the metrics where there is one cell, and else counts the comparisons.
+func (a *analysis) extent(some []Comparison, judged int) string {
+	if len(a.cells) <= 1 {
+		return "at " + metricsOf(some)
+	}
+	return fmt.Sprintf("in %d of %d comparisons", len(some), judged)
+}
+
+// settling is a clause on what would settle unclear comparisons.
+func settling(unclear []Comparison) string {
+	var needed []float64
+	single := true
+	for _, c := range unclear {
+		single = single && c.Rounds == 1
+		if c.RoundsNeeded > 0 {
+			needed = append(needed, float64(c.RoundsNeeded))
+		}
+	}
+	switch {
+	case single:
+		return "; one measurement gives no interval"
+	case len(needed) == 0:
+		return ""
+	case len(unclear) == 1:
+		return fmt.Sprintf("; about %.0f rounds would settle it", needed[0])
+	case len(needed) == len(unclear) && len(needed) <= 2:
+		return fmt.Sprintf("; about %.0f rounds would settle both", slices.Max(needed))
+	}
+	rounds := median(needed)
+	settled := len(slices.DeleteFunc(needed, func(n float64) bool { return n > rounds }))
+	return fmt.Sprintf("; about %.0f rounds would settle %d of them", rounds, settled)
+}
+
+// voiders are the codes of the findings that void the comparisons.
+func (a *analysis) voiders(some []Comparison) []string {
+	var codes []string
+	for _, c := range some {
+		for _, code := range c.Findings {
+			if a.marks.voiding[code] {
+				codes = appendNew(codes, code)
+			}
+		}
+	}
+	return codes
+}
+
+func metricNames(some []Comparison) []string {
+	var names []string
+	for _, c := range some {
+		names = appendNew(names, c.Metric)
+	}
+	return names
+}
+
+func metricsOf(some []Comparison) string { return list(titles(metricNames(some))) }
+
+// changes says, for each metric, by how much and where the subject differs.
+func (a *analysis) changes(some []Comparison) string {
+	var parts []string
+	for _, name := range metricNames(some) {
+		ofMetric := slices.DeleteFunc(slices.Clone(some), func(c Comparison) bool { return c.Metric != name })
+		parts = append(parts, fmt.Sprintf("%s (%s%s)", title(name), span(ofMetric), a.places(ofMetric)))
+	}
+	return list(parts)
+}
+
+// span gives the range of changes, which all go one way.
+func span(some []Comparison) string {
+	var ratios []float64
+	for _, c := range some {
+		if c.Ratio != nil {
+			ratios = append(ratios, *c.Ratio)
+		}
+	}
+	if len(ratios) == 0 {
+		return difference(some[0])
+	}
+	least, most := slices.Min(ratios), slices.Max(ratios)
+	between := func(from, to, suffix string) string {
+		if from == to {
+			return to + suffix
+		}
+		return from + " to " + to + suffix
+	}
+	switch {
+	case most >= 2:
+		return between(figure(least), figure(most), " times as high")
+	case most >= 1:
+		return between(percent(least-1), percent(most-1), " higher")
+	}
+	return between(percent(1-most), percent(1-least), " lower")
+}
+
+func difference(c Comparison) string {
+	way, size := " higher", math.Abs(*c.Difference)
+	if *c.Difference < 0 {
+		way = " lower"
+	}
+	unit := result.MetricNamed(c.Metric).Unit
+	if unit == "share" {
+		return figure(100*size) + " percentage points" + way
+	}
+	return inUnit(size, unit) + way
+}
+
+// places is a clause on where comparisons of one metric were made, if the run has several cells.
+func (a *analysis) places(some []Comparison) string {
+	switch {
+	case len(a.cells) <= 1 || some[0].Workload == "":
+		return ""
+	case len(some) == 1:
+		return strings.TrimSpace(fmt.Sprintf(", in %s %s", some[0].Workload, some[0].Params))
+	case len(some) == len(a.cells):
+		return ", in every cell"
+	}
+	return fmt.Sprintf(", in %d of %d cells", len(some), len(a.cells))
+}

@@ -1,0 +1,144 @@
+package analysis
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"abreast/internal/result"
+)
+
+// OldSuffix ends the name of each subject of a diff's older record.
+const OldSuffix = " (old)"
+
+// Diff compares each subject of the newer record with its namesake in the older one, in the cells
+// that both have. The margin, the judged metrics, the gate and the thresholds are the newer one's.
+func Diff(older, newer *result.Record) (*Summary, error) {
+	joined, err := Join(older, newer)
+	if err != nil {
+		return nil, err
+	}
+	s := summarise(joined, false)
+	isOld := func(subject string) bool { return strings.HasSuffix(subject, OldSuffix) }
+	s.Thresholds = slices.DeleteFunc(s.Thresholds, func(t ThresholdOutcome) bool { return isOld(t.Subject) })
+	s.Failures = slices.DeleteFunc(s.Failures, func(f Failure) bool { return isOld(f.Subject) })
+	s.Findings = append(apartFindings(older, newer, joined), s.Findings...)
+	sortFindings(s.Findings)
+	return s, nil
+}
+
+// Join makes the record that Diff judges, for a report that draws from it: each subject that both
+// have is in it twice, with the older as the newer's baseline.
+func Join(older, newer *result.Record) (*result.Record, error) {
+	out := &result.Record{Run: newer.Run, Environment: newer.Environment}
+	out.Run.Complete = older.Run.Complete && newer.Run.Complete
+	out.Run.Subjects, out.Run.Workloads = nil, commonWorkloads(&older.Run, &newer.Run)
+	for _, subject := range newer.Run.Subjects {
+		i := slices.IndexFunc(older.Run.Subjects, func(s result.Subject) bool { return s.Name == subject.Name })
+		if i < 0 {
+			continue
+		}
+		old := older.Run.Subjects[i]
+		old.Name += OldSuffix
+		old.Baseline, subject.Baseline = old.Name, old.Name
+		out.Run.Subjects = append(out.Run.Subjects, old, subject)
+	}
+	if len(out.Run.Subjects) == 0 {
+		return nil, fmt.Errorf("the two runs have no subject in common: the older has %s, and the newer %s", subjectNames(older), subjectNames(newer))
+	}
+	if len(out.Run.Workloads) == 0 {
+		return nil, errors.New("the two runs have no cell in common: a workload's name, its shape of load and its matrix values must match")
+	}
+	for _, t := range older.Trials {
+		t.Subject += OldSuffix
+		out.Trials = append(out.Trials, t)
+	}
+	out.Trials = append(out.Trials, newer.Trials...)
+	return out, nil
+}
+
+func subjectNames(record *result.Record) string {
+	var names []string
+	for _, s := range record.Run.Subjects {
+		names = append(names, s.Name)
+	}
+	return list(names)
+}
+
+func commonWorkloads(older, newer *result.Run) []result.Workload {
+	type key struct {
+		workload, params string
+		shape            result.Shape
+	}
+	known := map[key]bool{}
+	for _, w := range older.Workloads {
+		for _, params := range cellsOf(&w) {
+			known[key{w.Name, params.String(), w.Shape}] = true
+		}
+	}
+	var out []result.Workload
+	for _, w := range newer.Workloads {
+		w.Cells = slices.DeleteFunc(slices.Clone(cellsOf(&w)), func(p result.Params) bool { return !known[key{w.Name, p.String(), w.Shape}] })
+		if len(w.Cells) > 0 {
+			out = append(out, w)
+		}
+	}
+	return out
+}
+
+// apartFindings are the doubts that come of comparing two runs.
+func apartFindings(older, newer, joined *result.Record) []Finding {
+	out := []Finding{{
+		Code: "not-side-by-side", Severity: SeverityWarning, Voids: []string{},
+		Message: "The two runs were not measured side by side, so whatever changed on the machine between them counts as a difference, and the intervals do not allow for it.",
+		Advice:  "To settle a small difference, measure both in one run: abreast run --revs OLD,NEW.",
+	}}
+	if changes := machineChanges(older, newer); len(changes) > 0 {
+		out = append(out, Finding{
+			Code: "unequal-machines", Severity: SeverityWarning, Voids: []string{}, Evidence: changes,
+			Message: "The two runs were made on different machines or setups.",
+			Advice:  "Read the differences as those of service and machine together, or run both on one machine.",
+		})
+	}
+	subjects, cells := len(joined.Run.Subjects)/2, cellCount(joined)
+	if max(len(older.Run.Subjects), len(newer.Run.Subjects)) > subjects || max(cellCount(older), cellCount(newer)) > cells {
+		out = append(out, Finding{
+			Code: "left-out", Severity: SeverityNote, Voids: []string{},
+			Message: fmt.Sprintf("Only what both runs have is compared: subjects, %d of %d older and %d newer; cells, %d of %d older and %d newer.",
+				subjects, len(older.Run.Subjects), len(newer.Run.Subjects), cells, cellCount(older), cellCount(newer)),
+			Advice: "Give both runs the same subjects, workloads and matrix to compare them all.",
+		})
+	}
+	return out
+}
+
+func cellCount(record *result.Record) (n int) {
+	for i := range record.Run.Workloads {
+		n += len(cellsOf(&record.Run.Workloads[i]))
+	}
+	return n
+}
+
+func machineChanges(older, newer *result.Record) []string {
+	a, b := older.Environment, newer.Environment
+	const gigabyte = 1 << 30 // the kernel's own share of memory varies a little between boots
+	var out []string
+	for _, fact := range []struct {
+		name     string
+		was, now any
+	}{
+		{"system", a.OS + "/" + a.Arch, b.OS + "/" + b.Arch},
+		{"kernel", a.Kernel, b.Kernel},
+		{"processor", a.CPU, b.CPU},
+		{"cores", a.Cores, b.Cores},
+		{"cores for subjects", len(a.SubjectCores), len(b.SubjectCores)},
+		{"GiB of memory", (a.MemoryBytes + gigabyte/2) / gigabyte, (b.MemoryBytes + gigabyte/2) / gigabyte},
+		{"place", older.Run.Place, newer.Run.Place},
+	} {
+		if fact.was != fact.now {
+			out = append(out, fmt.Sprintf("%s: was %v, now %v", fact.name, fact.was, fact.now))
+		}
+	}
+	return out
+}

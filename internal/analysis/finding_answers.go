@@ -1,0 +1,201 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"abreast/internal/result"
+)
+
+const (
+	// mostFailed is the share of failed requests above which a workload is invalid.
+	mostFailed = 0.01
+	// mostEvidence is how many samples or differences a finding shows.
+	mostEvidence = 3
+
+	failedAdvice = "Errors are often quicker than real work. Mend the service or the request; if that answer is the right one, say so under expect."
+	answerAdvice = "Make them answer alike, or list the fields that may differ under ignore, and the arrays whose order may under unordered."
+)
+
+// checkHits tells of what the study's checks found, which holds for every workload.
+func checkHits(subject *result.Subject) []*hit {
+	var hits []*hit
+	if len(subject.Wrong) > 0 {
+		hits = append(hits, &hit{
+			rule: rule{code: "failed-requests"}, subject: subject.Name, severity: SeverityInvalid, evidence: sampleEvidence(subject.Wrong),
+			message: fmt.Sprintf("%s failed %d of the study's checks.", subject.Name, len(subject.Wrong)),
+			advice:  "Mend the service or the check. abreast verify runs the checks alone.",
+		})
+	}
+	if h := differing(subject.Name, subject.Differences); h != nil {
+		h.code, h.subject = "unequal-answers", subject.Name
+		hits = append(hits, h)
+	}
+	return hits
+}
+
+// failedRequests gives the gravest of three signs, and the first of those that are as grave.
+func failedRequests(s *sample) *hit {
+	var out *hit
+	for _, h := range []*hit{wrongAnswers(s), unanswered(s), failedScriptChecks(s)} {
+		if h != nil && (out == nil || gravity(h.severity) > gravity(out.severity)) {
+			out = h
+		}
+	}
+	return out
+}
+
+// failedShare starts the hit for a share of failures.
+func failedShare(failed, all int64) *hit {
+	h := &hit{severity: SeverityWarning, weight: float64(failed) / float64(all), bears: []string{"throughput", "error_rate"}}
+	if h.weight > mostFailed {
+		h.severity = SeverityInvalid
+	}
+	return h
+}
+
+func wrongAnswers(s *sample) *hit {
+	var all result.Figures
+	var samples []result.Sample
+	for _, load := range s.loads() {
+		all.Add(&result.Figures{OK: load.OK, Failed: load.Failed})
+		samples = append(samples, load.Samples...)
+	}
+	shape, failed := s.cell.workload.Shape, all.Failed.Total()
+	if failed == 0 || shape == result.ShapeBreakpoint && all.OK > 0 {
+		return nil
+	}
+	h := failedShare(failed, all.Requests())
+	h.message = fmt.Sprintf("%s failed %s of its requests (%s of %s): %s.", s.subject.Name, percent(h.weight), count(failed), count(all.Requests()), failureKinds(all.Failed))
+	h.advice, h.evidence = failedAdvice, sampleEvidence(samples)
+	if all.Failed.Status+all.Failed.Check == 0 {
+		h.advice = "See in the service's log why it did not answer. If it is only overloaded, lower the load or raise the timeout."
+	}
+	if shape == result.ShapeCapacity && all.OK > 0 { // the search allows what errors its thresholds do
+		h.severity = SeverityWarning
+	}
+	return h
+}
+
+// unanswered sees a round without one right answer, whose throughput of 0 has no ratio.
+func unanswered(s *sample) *hit {
+	for _, t := range s.trials {
+		if t.Load != nil && t.Load.OK == 0 && t.Load.Generator.Limit == "" && !searches(s.cell.workload) {
+			return &hit{
+				severity: SeverityInvalid, evidence: sampleEvidence(t.Load.Samples),
+				message: fmt.Sprintf("%s gave no right answer in %s s of load.", s.subject.Name, figure(t.Load.Seconds)),
+				advice:  "See in the service's log whether it hangs. If it is only slow, raise the duration.",
+			}
+		}
+	}
+	return nil
+}
+
+func failedScriptChecks(s *sample) *hit {
+	var failed, all int64
+	for _, t := range s.trials {
+		if t.Script != nil {
+			failed += t.Script.ChecksFailed
+			all += t.Script.ChecksFailed + t.Script.ChecksPassed
+		}
+	}
+	if failed == 0 {
+		return nil
+	}
+	h := failedShare(failed, all)
+	h.message = fmt.Sprintf("%s failed %s of the script's checks (%s of %s).", s.subject.Name, percent(h.weight), count(failed), count(all))
+	h.advice = "Errors are often quicker than real work. Mend the service or the script's checks."
+	return h
+}
+
+func failureKinds(f result.Failed) string {
+	var parts []string
+	for _, kind := range []struct {
+		n    int64
+		what string
+	}{
+		{f.Status, "with a wrong status"}, {f.Check, "with a wrong answer"}, {f.Timeout, "timed out"},
+		{f.Connect, "could not connect"}, {f.IO, "lost the connection"}, {f.Protocol, "with broken HTTP"},
+	} {
+		if kind.n > 0 {
+			parts = append(parts, count(kind.n)+" "+kind.what)
+		}
+	}
+	return list(parts)
+}
+
+// sampleEvidence shows the first failure of each kind and request.
+func sampleEvidence(samples []result.Sample) []string {
+	var out []string
+	seen := map[[3]string]bool{}
+	for _, s := range samples {
+		if key := [3]string{s.Kind, s.Step, s.Request}; !seen[key] && len(out) < mostEvidence {
+			seen[key] = true
+			text := s.Request + ": " + s.Problem
+			if body := strings.TrimSpace(s.Body); body != "" {
+				text += "\n" + body
+			}
+			out = append(out, text)
+		}
+	}
+	return out
+}
+
+func (s *sample) differences(underLoad bool) []result.Difference {
+	var out []result.Difference
+	for _, t := range slices.Concat(s.trials, s.failed) {
+		for _, d := range t.Differences {
+			if d.UnderLoad == underLoad {
+				out = append(out, d)
+			}
+		}
+	}
+	return out
+}
+
+func unequalAnswers(s *sample) *hit { return differing(s.subject.Name, s.differences(false)) }
+
+func differing(subject string, differences []result.Difference) *hit {
+	if len(differences) == 0 {
+		return nil
+	}
+	first := differences[0]
+	return &hit{
+		severity: SeverityInvalid, excusable: true, advice: answerAdvice,
+		message:  fmt.Sprintf("%s answers %s differently from %s, so the two may not do the same work.", subject, first.Request, first.Against),
+		evidence: differenceEvidence(differences, "from "+first.Against, "from "+subject),
+	}
+}
+
+func unequalUnderLoad(s *sample) *hit {
+	differences := s.differences(true)
+	if len(differences) == 0 {
+		return nil
+	}
+	return &hit{
+		severity: SeverityInvalid, evidence: differenceEvidence(differences, "at rest", "under load"),
+		message: fmt.Sprintf("%s answers %s differently under load than at rest.", s.subject.Name, differences[0].Request),
+		advice:  "Look for a race, or a fallback under pressure. If that field is meant to change, list it under ignore.",
+	}
+}
+
+func differenceEvidence(differences []result.Difference, wantFrom, gotFrom string) []string {
+	var out []string
+	seen := map[[2]string]bool{}
+	for _, d := range differences {
+		if key := [2]string{d.Request, d.Where}; !seen[key] && len(out) < mostEvidence {
+			seen[key] = true
+			out = append(out, fmt.Sprintf("%s, at %s: %s %s, but %s %s", d.Request, d.Where, d.Want, wantFrom, d.Got, gotFrom))
+		}
+	}
+	return out
+}
+
+// excuseRevision lets a later revision of one service change its answers.
+func excuseRevision(h *hit) {
+	if h.excusable {
+		h.severity, h.bears = SeverityWarning, []string{"throughput"}
+		h.advice = "If the change is meant, nothing need be done; list the field under ignore to silence this."
+	}
+}

@@ -1,0 +1,77 @@
+package analysis
+
+import (
+	"fmt"
+	"math"
+
+	"abreast/internal/result"
+)
+
+// calls adds up a sample's calls to each built-in dependency, and the requests or messages that made them.
+func (s *sample) calls() (calls map[string]float64, work float64) {
+	calls = map[string]float64{}
+	for _, t := range s.trials {
+		switch {
+		case t.Drain != nil:
+			work += float64(t.Drain.Messages)
+		case t.Load != nil:
+			work += float64(t.Load.Requests())
+		}
+		for _, d := range t.Dependencies {
+			if d.Calls != nil {
+				calls[d.Name] += float64(*d.Calls)
+			}
+		}
+	}
+	return calls, work
+}
+
+func unequalCalls(s *sample) *hit {
+	if s.baseline == nil || len(s.trials) == 0 || searches(s.cell.workload) {
+		return nil
+	}
+	ours, ourWork := s.calls()
+	theirs, theirWork := s.baseline.calls()
+	if ourWork == 0 || theirWork == 0 {
+		return nil
+	}
+	for _, d := range s.trials[0].Dependencies {
+		_, counted := theirs[d.Name]
+		a, b := ours[d.Name]/ourWork, theirs[d.Name]/theirWork
+		// Requests in flight at a window's end, and the luck of a mix, move the counts a little.
+		work := min(ourWork, theirWork)
+		inFlight := float64(s.mostConnections*len(s.trials)) / work
+		slack := max(a, b)*(0.05+min(inFlight, 0.25)) + 3*math.Sqrt(max(a, b)/work)
+		if d.Calls != nil && counted && math.Abs(a-b) > slack {
+			each := "request"
+			if s.cell.workload.Shape == result.ShapeDrain {
+				each = "message"
+			}
+			return &hit{
+				severity: SeverityInvalid, weight: math.Abs(a - b),
+				message: fmt.Sprintf("%s makes %s calls to %s for each %s, and %s makes %s.", s.subject.Name, digits(a, 2), d.Name, each, s.baseline.subject.Name, digits(b, 2)),
+				advice:  "They do unequal work. Look for a cache, a retry or a skipped call on one side.",
+			}
+		}
+	}
+	return nil
+}
+
+func lostMessages(s *sample) *hit {
+	for _, t := range s.trials {
+		d := t.Drain
+		if d == nil || d.Handled == d.Messages {
+			continue
+		}
+		what := "lost " + count(d.Messages-d.Handled)
+		if d.Handled > d.Messages {
+			what = "repeated " + count(d.Handled-d.Messages)
+		}
+		return &hit{
+			severity: SeverityInvalid,
+			message:  fmt.Sprintf("%s %s of %s messages in round %d.", s.subject.Name, what, count(d.Messages), t.Round),
+			advice:   "Check that the consumer starts at the earliest offset, commits after handling, and is not rebalanced during the drain.",
+		}
+	}
+	return nil
+}

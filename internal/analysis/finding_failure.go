@@ -1,0 +1,95 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"abreast/internal/result"
+)
+
+// failures lists each subject's failures, one for each workload and kind.
+func (a *analysis) failures() []Failure {
+	out := []Failure{}
+	for _, subject := range a.run.Subjects {
+		if subject.Failure != nil {
+			out = append(out, Failure{Subject: subject.Name, Failure: *subject.Failure})
+		}
+	}
+	type key struct {
+		subject, workload string
+		kind              result.FailureKind
+	}
+	at := map[key]int{}
+	for _, c := range a.cells {
+		for _, s := range c.samples {
+			for _, t := range s.failed {
+				k := key{t.Subject, t.Workload, t.Failure.Kind}
+				if _, ok := at[k]; !ok {
+					at[k] = len(out)
+					out = append(out, Failure{Subject: t.Subject, Workload: Name(t.Workload), Failure: *t.Failure})
+				}
+				out[at[k]].Rounds = appendNew(out[at[k]].Rounds, t.Round)
+			}
+		}
+	}
+	for _, f := range out {
+		slices.Sort(f.Rounds)
+	}
+	return out
+}
+
+var failureAdvice = map[result.FailureKind]string{
+	result.FailedBuild:      "Run the build command by hand in the subject's folder, and mend what it reports.",
+	result.FailedStart:      "Check that the command stays in the foreground, listens on $PORT and passes its ready check.",
+	result.FailedDied:       "Find the cause in the subject's log. To measure the load at which it breaks, use stages with until: failure.",
+	result.FailedMemory:     "Raise limits.memory, or give the runtime a smaller heap. To measure the load at which it runs out, use stages with until: failure.",
+	result.FailedHook:       "Run the hook by hand, and mend what it reports.",
+	result.FailedDependency: "Find the cause in the dependency's log.",
+	result.FailedSetup:      "Check the setup and login steps against the subject's answer.",
+	result.FailedGenerator:  "The load generator failed, not the subject. Run the study again.",
+}
+
+// failureHits gives every failure a finding, since the rounds that a subject survived flatter it.
+func (a *analysis) failureHits() []*hit {
+	var hits []*hit
+	for i, f := range a.failures() {
+		h := &hit{severity: SeverityInvalid, subject: f.Subject, message: f.Message, advice: failureAdvice[f.Kind], group: -1 - i}
+		switch f.Kind {
+		case result.FailedDied:
+			h.code = "subject-died"
+		case result.FailedMemory:
+			h.code = "out-of-memory"
+		default:
+			h.code = "not-measured"
+		}
+		if !strings.Contains(h.message, f.Subject) {
+			h.message = f.Subject + ": " + h.message
+		}
+		if h.message = strings.TrimSpace(h.message); !strings.HasSuffix(h.message, ".") {
+			h.message += "."
+		}
+		if len(f.Rounds) > 1 {
+			h.message += fmt.Sprintf(" It failed so in %d rounds.", len(f.Rounds))
+		}
+		if f.Log != "" {
+			h.evidence = []string{f.Log}
+		}
+		if at := slices.IndexFunc(a.run.Workloads, func(w result.Workload) bool { return w.Name == string(f.Workload) }); at >= 0 {
+			h.workload = &a.run.Workloads[at]
+		}
+		hits = append(hits, h)
+	}
+	return hits
+}
+
+func notOurProcess(s *sample) *hit {
+	if !slices.ContainsFunc(s.trials, func(t *result.Trial) bool { return t.Start != nil && t.Start.Foreign }) {
+		return nil
+	}
+	return &hit{
+		severity: SeverityWarning, voids: processUse,
+		message: fmt.Sprintf("The server of %s runs outside its command's process tree, so it could not be paused or pinned, and its CPU and memory are left out.", s.subject.Name),
+		advice:  "Start the server itself in the foreground, not through a daemon such as Docker's, or use --on container.",
+	}
+}

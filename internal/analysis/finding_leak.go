@@ -1,0 +1,137 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+
+	"abreast/internal/result"
+)
+
+// climb is the least value in each quarter of a trial. Floors pass over a collector's sawtooth.
+type climb [4]float64
+
+func climbOf(t *result.Trial, value func(result.UsageSample) float64) climb {
+	var c climb
+	if t.Usage == nil || len(t.Usage.Series) < len(c) {
+		return c
+	}
+	series := t.Usage.Series
+	for q := range c {
+		part := series[q*len(series)/len(c) : (q+1)*len(series)/len(c)]
+		c[q] = value(part[0])
+		for _, sample := range part {
+			c[q] = min(c[q], value(sample))
+		}
+	}
+	return c
+}
+
+func (c climb) rise() float64 { return c[3] - c[0] }
+
+// unbroken is true where each quarter has its part in the rise: no step, and no plateau.
+func (c climb) unbroken() bool {
+	return c.rise() > 0 && min(c[1]-c[0], c[2]-c[1], c[3]-c[2]) >= c.rise()/8
+}
+
+func descriptors(s result.UsageSample) float64 { return float64(s.Descriptors) }
+func resident(s result.UsageSample) float64    { return float64(s.Bytes) }
+
+func descriptorLeak(s *sample) *hit {
+	// A connection may fairly cost a few descriptors: its own, and those of pools behind it.
+	connections := float64(s.mostConnections)
+	growing := func(t *result.Trial) bool {
+		c := climbOf(t, descriptors)
+		return c.unbroken() && c.rise() >= 30 && c[3] >= 4*connections+50
+	}
+	// One that leaks fast is at its limit before the window starts.
+	hoarding := func(t *result.Trial) bool { return connections > 0 && climbOf(t, descriptors)[3] >= 8*connections+800 }
+	t := s.usually(func(t *result.Trial) bool { return loaded(t) && (growing(t) || hoarding(t)) })
+	if t == nil {
+		return nil
+	}
+	series := t.Usage.Series
+	first, last := int64(series[0].Descriptors), int64(series[len(series)-1].Descriptors)
+	h := &hit{
+		severity: SeverityWarning, voids: loadMemory, wide: true, weight: float64(last),
+		message: fmt.Sprintf("%s held %s open descriptors for %d connections.", t.Subject, count(last), t.Load.Connections.Planned),
+		advice:  "Close the files, sockets or database connections that each request opens. The service will fail when it reaches its limit.",
+	}
+	if growing(t) {
+		h.message = fmt.Sprintf("The open descriptors of %s kept growing, from %s to %s over %s requests.", t.Subject, count(first), count(last), count(t.Load.Requests()))
+	}
+	return h
+}
+
+// growsHeap is true for a runtime that touches a heap of hundreds of megabytes bit by bit, which
+// looks like a leak until it is all in use.
+func (s *sample) growsHeap() bool {
+	_, jdk := s.subject.Toolchains["jdk"]
+	_, native := s.subject.Toolchains["native-image"]
+	return s.jvm || jdk || native
+}
+
+func memoryLeak(s *sample) *hit {
+	leastBytes, leastShare := 20e6, 0.15
+	if s.growsHeap() {
+		leastBytes, leastShare = 300e6, 0.75
+	}
+	t := s.usually(func(t *result.Trial) bool {
+		c := climbOf(t, resident)
+		return level(t) && !missedRate(t) && c.unbroken() && c.rise() >= max(leastBytes, leastShare*c[0])
+	})
+	if t == nil {
+		return nil
+	}
+	series := t.Usage.Series
+	first, last := resident(series[0]), resident(series[len(series)-1])
+	return &hit{
+		severity: SeverityWarning, voids: loadMemory, wide: true, weight: last - first,
+		message: fmt.Sprintf("The memory of %s kept growing, from %s to %s over %s requests, with no sign of a plateau.", t.Subject, megabytes(first), megabytes(last), count(t.Load.Requests())),
+		advice:  "Look for what each request leaves behind. If the service stores it by design, delete it in a later step; if a heap is still filling, warm up for longer.",
+	}
+}
+
+// typical is the median over the rounds of a metric, or 0 if it was not measured.
+func (s *sample) typical(metric string) float64 {
+	m := result.MetricNamed(metric)
+	var values []float64
+	for _, t := range s.trials {
+		if value, ok := m.Value(t); ok {
+			values = append(values, value)
+		}
+	}
+	if len(values) == 0 {
+		return 0
+	}
+	return median(values)
+}
+
+// rivals are the samples that this one is compared with, either way.
+func (s *sample) rivals() []*sample {
+	return slices.DeleteFunc(slices.Clone(s.cell.samples), func(o *sample) bool { return o != s.baseline && o.baseline != s })
+}
+
+// unequalWork sees a subject that may hold more memory only because it served more requests.
+func unequalWork(s *sample) *hit {
+	grows := s.usually(func(t *result.Trial) bool {
+		c := climbOf(t, resident)
+		return c.unbroken() && c.rise() >= max(2e6, 0.05*c[0])
+	})
+	if s.cell.workload.Shape != result.ShapeClosed || grows == nil {
+		return nil
+	}
+	for _, rival := range s.rivals() {
+		ours, theirs := s.typical("throughput"), rival.typical("throughput")
+		memory, rivalMemory := s.typical("rss_end"), rival.typical("rss_end")
+		// Past this, all of its memory in proportion to its work would not explain the gap.
+		explicable := memory*theirs <= 1.5*rivalMemory*ours
+		if theirs > 0 && ours >= 1.15*theirs && memory > rivalMemory && explicable {
+			return &hit{
+				severity: SeverityNote, bears: loadMemory, weight: ours / theirs,
+				message: fmt.Sprintf("Memory was compared at unequal work: %s served %s times as many requests as %s, and its memory grew as it did.", s.subject.Name, digits(ours/theirs, 2), rival.subject.Name),
+				advice:  "To compare memory at equal work, set a rate or a number of iterations.",
+			}
+		}
+	}
+	return nil
+}

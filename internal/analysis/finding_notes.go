@@ -1,0 +1,108 @@
+package analysis
+
+import (
+	"fmt"
+
+	"abreast/internal/result"
+)
+
+// noisyMachine is one note for the whole run.
+func (a *analysis) noisyMachine() *hit {
+	var other, stolen, trials float64
+	for _, c := range a.cells {
+		c.eachTrial(func(t *result.Trial) {
+			if t.Machine != nil {
+				other, stolen, trials = other+t.Machine.Other, stolen+t.Machine.Stolen, trials+1
+			}
+		})
+	}
+	if trials == 0 || (other+stolen)/trials < 0.1 {
+		return nil
+	}
+	message := fmt.Sprintf("Other programs used %s of the machine's CPU during the load", percent(other/trials))
+	if stolen/trials >= 0.01 {
+		message += fmt.Sprintf(", and its host took %s", percent(stolen/trials))
+	}
+	return &hit{
+		rule: rule{code: "noisy-machine", merge: byRun}, severity: SeverityNote, message: message + ".",
+		advice: "The intervals allow for it, but the absolute figures are worse than a quiet machine's. Stop the other work for narrower intervals.",
+	}
+}
+
+// enoughFor is the number of requests that a percentile needs: five beyond it. For p99.9, which
+// few read, it is enough that it is not simply the maximum.
+func enoughFor(quantile float64) int64 {
+	return min(int64(5/(1-quantile)+0.5), 1000)
+}
+
+func fewSamples(s *sample) *hit {
+	var counts []float64
+	for _, load := range s.loads() {
+		if n := load.Latency.Count(); n > 0 {
+			counts = append(counts, float64(n))
+		}
+	}
+	if len(counts) == 0 {
+		return nil
+	}
+	n := int64(median(counts))
+	h := &hit{severity: SeverityNote, weight: -float64(n), advice: "Raise the duration or the load, or read a lower percentile."}
+	for _, m := range result.Metrics {
+		if m.Quantile > 0 && m.Quantile < 1 && n < enoughFor(m.Quantile) {
+			h.bears = append(h.bears, m.Name)
+		}
+	}
+	if len(h.bears) == 0 {
+		return nil
+	}
+	h.message = fmt.Sprintf("%s answered only %s requests at a time, too few for its %s", s.subject.Name, count(n), title(h.bears[0]))
+	if len(h.bears) > 1 {
+		h.message += " and those above"
+	}
+	h.message += "."
+	return h
+}
+
+func unbroken(t *result.Trial) bool {
+	return t.Breakpoint != nil && t.Breakpoint.Broke == "" || t.Capacity != nil && t.Capacity.Bound == "to"
+}
+
+// limitNotReached sees a search that ended at the study's bound. Two that both did are not the same.
+func limitNotReached(s *sample) *hit {
+	t := s.usually(unbroken)
+	if t == nil {
+		return nil
+	}
+	metric := []string{headline(s.cell.workload)}
+	h := &hit{severity: SeverityNote, bears: metric}
+	if s.baseline != nil && s.baseline.usually(unbroken) != nil {
+		h.voids = metric
+	}
+	if t.Breakpoint != nil {
+		h.message = fmt.Sprintf("%s held to the ramp's top of %s connections, so its breakpoint is higher than that.", t.Subject, count(int64(t.Breakpoint.Connections)))
+		h.advice = "Ramp higher, tighten the thresholds, or lower the subjects' limits."
+	} else {
+		h.message = fmt.Sprintf("%s held the highest rate allowed, %s req/s, so its capacity is higher than that.", t.Subject, figure(t.Capacity.Requests))
+		h.advice = "Raise capacity.to, or leave it out."
+	}
+	return h
+}
+
+func coarseTiming(s *sample) *hit {
+	t := s.usually(func(t *result.Trial) bool {
+		return t.Drain != nil && t.Drain.ResolutionSeconds > 0.05*t.Drain.Seconds
+	})
+	if t == nil {
+		return nil
+	}
+	d, metrics := t.Drain, []string{"drain_time", "join_time"}
+	h := &hit{
+		severity: SeverityNote, bears: metrics, weight: d.ResolutionSeconds,
+		message: fmt.Sprintf("The drain of %s took %s s, but was timed from %s, which is good only to about %s s.", t.Subject, figure(d.Seconds), d.From, digits(d.ResolutionSeconds, 2)),
+		advice:  "Use more messages, commit offsets more often, or time the drain from the built-in echo with kafka.calls.",
+	}
+	if 2*d.ResolutionSeconds >= d.Seconds {
+		h.voids = metrics[:1]
+	}
+	return h
+}

@@ -1,0 +1,117 @@
+package analysis
+
+import (
+	"fmt"
+
+	"abreast/internal/result"
+)
+
+// waitSeconds is the time that users waited for answers, summed over them.
+func waitSeconds(load *result.Load) float64 {
+	return load.Latency.Mean().Seconds() * float64(load.Latency.Count())
+}
+
+// thinkShare is the share of their time in which users thought. A k6 script does not say, so
+// there it is the time in which they did not wait.
+func thinkShare(t *result.Trial) float64 {
+	if !loaded(t) || subjectSaturated(t) {
+		return 0
+	}
+	load := t.Load
+	if load.ThinkSeconds > 0 {
+		return load.ThinkSeconds / (load.ThinkSeconds + waitSeconds(load))
+	}
+	if t.Script != nil && load.Connections.Planned > 0 && generatorBusy(load) < 0.5 {
+		return 1 - waitSeconds(load)/load.Seconds/float64(load.Connections.Planned)
+	}
+	return 0
+}
+
+func thinks(t *result.Trial) bool { return thinkShare(t) >= 0.5 }
+
+// rampShare is the share of a load's time in which fewer connections were active than at its top.
+func rampShare(load *result.Load) float64 {
+	var top int
+	for _, p := range load.Series {
+		top = max(top, p.Connections)
+	}
+	var below, all float64
+	for _, p := range load.Series {
+		all += p.Seconds
+		if p.Connections < top {
+			below += p.Seconds
+		}
+	}
+	if all == 0 {
+		return 0
+	}
+	return below / all
+}
+
+func pacingBound(s *sample) *hit {
+	if searches(s.cell.workload) {
+		return nil
+	}
+	h := &hit{severity: SeverityWarning, voids: []string{"throughput"}}
+	if t := s.usually(func(t *result.Trial) bool { return loaded(t) && t.Load.Pace != nil }); t != nil {
+		if s.usually(missedRate) != nil {
+			return nil
+		}
+		h.severity = SeverityNote
+		h.message = fmt.Sprintf("The fixed rate of %s a second sets the throughput of %s.", figure(t.Load.Pace.Rate), t.Subject)
+		h.advice = "Compare latency and CPU per request. To find the highest rate, use capacity."
+		return h
+	}
+	if t := s.usually(thinks); t != nil {
+		h.weight = thinkShare(t)
+		h.message = fmt.Sprintf("Think time sets the throughput of %s: its users spent %s of their time between requests.", t.Subject, percent(h.weight))
+		h.advice = "Compare latency and CPU per request. To see how much a subject can serve, drop the think time or use capacity."
+		return h
+	}
+	if t := s.usually(func(t *result.Trial) bool { return loaded(t) && rampShare(t.Load) >= 0.2 }); t != nil {
+		h.weight = rampShare(t.Load)
+		h.message = fmt.Sprintf("The ramp shapes the throughput of %s: the load was below its top for %s of the time.", t.Subject, percent(h.weight))
+		h.advice = "To compare throughput, hold a fixed number of connections, or make the time at the top much longer than the ramp."
+		return h
+	}
+	return nil
+}
+
+// sentLate is true where the generator's own lateness is most of the typical latency.
+func sentLate(load *result.Load) bool {
+	late := load.Pace.Lateness.Quantile(0.5)
+	return result.Millis(late) >= 5 && 2*late >= load.Latency.Quantile(0.5)
+}
+
+// queued is true where many iterations found every connection still waiting for an answer.
+func queued(pace *result.Pace) bool { return 10*pace.Waited >= pace.Planned && pace.Waited > 0 }
+
+func missedRate(t *result.Trial) bool {
+	if !loaded(t) || t.Load.Pace == nil || t.Capacity != nil {
+		return false
+	}
+	pace := t.Load.Pace
+	short := float64(pace.Planned-pace.Started) > max(0.03*float64(pace.Planned), 1)
+	slow := float64(pace.Started)/t.Load.Seconds < 0.95*pace.Rate
+	return short || slow && queued(pace) || sentLate(t.Load)
+}
+
+func rateMissed(s *sample) *hit {
+	t := s.usually(missedRate)
+	if t == nil {
+		return nil
+	}
+	pace := t.Load.Pace
+	reached := float64(pace.Started) / t.Load.Seconds
+	h := &hit{severity: SeverityWarning, bears: s.speed(), weight: pace.Rate - reached}
+	rates := fmt.Sprintf("%s got %s a second of the %s planned", t.Subject, figure(reached), figure(pace.Rate))
+	if queued(pace) && !generatorSaturated(t) {
+		h.message = fmt.Sprintf("%s. The server did not keep up: all %d connections were still waiting for answers when more were due.", rates, t.Load.Connections.Planned)
+		h.advice = "Latency includes that wait, and grows with the duration. Lower the rate or use capacity; if the server has room to spare, add connections."
+		return h
+	}
+	h.voids = s.speed()
+	h.message = fmt.Sprintf("%s. The generator was at fault: it typically sent %s ms late.", rates, figure(result.Millis(pace.Lateness.Quantile(0.5))))
+	h.advice = "Lower the rate, give the generator more cores, or stop other work on the machine."
+	return h
+}

@@ -1,0 +1,153 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"abreast/internal/result"
+)
+
+const coldAdvice = "Use warmup: auto, with a higher max if it was cut short. To measure a cold start on purpose, set cold: true."
+
+// notSteady sees a subject that was still warming up, which voids its speed, or that slows down.
+func notSteady(s *sample) *hit {
+	w := s.cell.workload
+	if w.Cold || w.Shape == result.ShapeDrain {
+		return nil
+	}
+	h := cmp.Or(drifting(s), cutShort(s), coldJVM(s))
+	if h != nil && h.advice == coldAdvice {
+		h.voids = append(s.speed(), "cpu_per_request")
+	}
+	return h
+}
+
+// level is true where a load asks the same of the subject from its start to its end.
+func level(t *result.Trial) bool {
+	return loaded(t) && t.Script == nil && t.Breakpoint == nil && rampShare(t.Load) == 0
+}
+
+// ends returns the first and the last quarter of a load's series, or nils if it is too short.
+func ends(t *result.Trial) (first, last []result.Point) {
+	if !level(t) {
+		return nil, nil
+	}
+	points := t.Load.Series
+	// Connections run out of work one by one at a load's end, which is no slowing down.
+	if n := len(points); n > 4 {
+		points = points[:n-1]
+	}
+	quarter := len(points) / 4
+	return points[:quarter], points[len(points)-quarter:]
+}
+
+// drift is how one round changed between its ends.
+type drift struct {
+	// gain is above 1 where the subject sped up.
+	gain     float64
+	from, to float64
+	// unit is req/s, or ms where the study sets the throughput and only latency can move.
+	unit string
+}
+
+func driftOf(t *result.Trial) drift {
+	first, last := ends(t)
+	if len(first) == 0 {
+		return drift{gain: 1}
+	}
+	if t.Load.Pace != nil || thinks(t) {
+		// Latency swings far more than throughput, so it is damped, and only its fall counts: its
+		// rise is a queue, which is rate-missed.
+		from, to := typicalLatency(first), typicalLatency(last)
+		return drift{max(1+((from+1)/(to+1)-1)/3, 1), from, to, "ms"}
+	}
+	from, early := rateOf(first)
+	to, late := rateOf(last)
+	// A few answers for each connection come in bunches, which says nothing of the rate.
+	if max(early, late) < int64(max(50, 5*t.Load.Connections.Planned)) {
+		return drift{gain: 1}
+	}
+	return drift{(to + 1e-9) / (from + 1e-9), from, to, "req/s"}
+}
+
+func rateOf(points []result.Point) (rate float64, answers int64) {
+	var seconds float64
+	for _, p := range points {
+		answers, seconds = answers+p.OK+p.Failed, seconds+p.Seconds
+	}
+	return float64(answers) / max(seconds, 1e-9), answers
+}
+
+func typicalLatency(points []result.Point) float64 {
+	var means []float64
+	for _, p := range points {
+		if p.OK > 0 {
+			means = append(means, p.Mean)
+		}
+	}
+	if len(means) == 0 {
+		return 0
+	}
+	return median(means)
+}
+
+// leastGain is the drift that has to show in each of 1, 2, 3 and more rounds. With these, a machine
+// whose speed wanders by 20% is taken for a drifting subject once in a hundred times or so.
+var leastGain = []float64{1.7, 1.35, 1.25, 1.15}
+
+func drifting(s *sample) *hit {
+	n := len(s.trials)
+	if n == 0 {
+		return nil
+	}
+	drifts := make([]drift, n)
+	for i, t := range s.trials {
+		drifts[i] = driftOf(t)
+	}
+	slices.SortFunc(drifts, func(a, b drift) int { return cmp.Compare(a.gain, b.gain) })
+	least, excused, typical := leastGain[min(n, len(leastGain))-1], n/6, drifts[n/2]
+	change := fmt.Sprintf("from %s to %s %s between the first and the last quarter of the window", figure(typical.from), figure(typical.to), typical.unit)
+	switch {
+	case drifts[excused].gain >= least:
+		return &hit{
+			severity: SeverityWarning, weight: typical.gain, advice: coldAdvice,
+			message: fmt.Sprintf("%s was still warming up: it went %s.", s.subject.Name, change),
+		}
+	case drifts[n-1-excused].gain <= 1/least:
+		return &hit{
+			severity: SeverityWarning, weight: 1 / typical.gain, bears: s.speed(),
+			message: fmt.Sprintf("%s slowed down, %s, so its figures depend on the duration.", s.subject.Name, change),
+			advice:  "Look for state that grows with the requests, or for throttling. With iterations in place of duration, all subjects do the same work.",
+		}
+	}
+	return nil
+}
+
+func cutShort(s *sample) *hit {
+	t := s.usually(func(t *result.Trial) bool { return t.Warmup != nil && t.Warmup.Capped })
+	if t == nil {
+		return nil
+	}
+	return &hit{
+		severity: SeverityWarning, advice: coldAdvice,
+		message: fmt.Sprintf("%s was still speeding up when its warm-up reached the cap of %s s.", t.Subject, digits(t.Warmup.Seconds, 2)),
+	}
+}
+
+// coldJVM needs no drift to show: a JVM compiles for seconds, and a short window may lie wholly within them.
+func coldJVM(s *sample) *hit {
+	if !s.jvm {
+		return nil
+	}
+	t := s.usually(func(t *result.Trial) bool {
+		return t.Start != nil && level(t) && t.Capacity == nil && t.Load.Seconds < 30 && (t.Warmup == nil || t.Warmup.Seconds < 1)
+	})
+	if t == nil {
+		return nil
+	}
+	return &hit{
+		severity: SeverityWarning, advice: coldAdvice,
+		message: fmt.Sprintf("%s is a JVM, and was measured after less than a second of warm-up, while it still compiles its code.", t.Subject),
+	}
+}

@@ -1,0 +1,166 @@
+package analysis
+
+import (
+	"maps"
+	"slices"
+
+	"abreast/internal/result"
+)
+
+// index sorts a record's trials by workload, cell, subject and round.
+type index struct {
+	run   *result.Run
+	cells []*cell
+	// baselines gives each subject's; one that is compared with none is missing.
+	baselines map[string]string
+}
+
+// cell holds a sample for each subject, in the study's order.
+type cell struct {
+	workload *result.Workload
+	params   result.Params
+	samples  []*sample
+}
+
+// sample is one subject's trials of one cell, in the order of their rounds.
+type sample struct {
+	cell     *cell
+	subject  *result.Subject
+	baseline *sample // nil where it has none
+	trials   []*result.Trial
+	failed   []*result.Trial
+	// entrant is shared by the subject's samples in this workload.
+	*entrant
+}
+
+// entrant is what holds for one subject in all cells of a workload, since they may share a start.
+type entrant struct {
+	// jvm is true where a start showed a JVM's settings.
+	jvm bool
+	// mostConnections is the most that any cell planned.
+	mostConnections int
+}
+
+func newIndex(record *result.Record) *index {
+	x := &index{run: &record.Run, baselines: baselines(&record.Run)}
+	type key struct{ workload, params, subject string }
+	rounds := map[key]map[int]*result.Trial{}
+	for i := range record.Trials {
+		t := &record.Trials[i]
+		k := key{t.Workload, t.Params.String(), t.Subject}
+		if rounds[k] == nil {
+			rounds[k] = map[int]*result.Trial{}
+		}
+		rounds[k][t.Round] = t // a round that was run again counts as it last went
+	}
+	for i := range x.run.Workloads {
+		w := &x.run.Workloads[i]
+		entrants := make([]entrant, len(x.run.Subjects))
+		for _, params := range cellsOf(w) {
+			c := &cell{workload: w, params: params}
+			for j := range x.run.Subjects {
+				s := &sample{cell: c, subject: &x.run.Subjects[j], entrant: &entrants[j]}
+				s.fill(rounds[key{w.Name, params.String(), s.subject.Name}])
+				c.samples = append(c.samples, s)
+			}
+			c.link(x.baselines)
+			x.cells = append(x.cells, c)
+		}
+	}
+	return x
+}
+
+func cellsOf(w *result.Workload) []result.Params {
+	if len(w.Cells) == 0 {
+		return []result.Params{nil}
+	}
+	return w.Cells
+}
+
+func (s *sample) fill(rounds map[int]*result.Trial) {
+	for _, round := range slices.Sorted(maps.Keys(rounds)) {
+		t := rounds[round]
+		if t.Failure != nil && !brokeByDesign(t) {
+			s.failed = append(s.failed, t)
+			continue
+		}
+		s.trials = append(s.trials, t)
+		s.jvm = s.jvm || t.Start != nil && t.Start.Settings["collector"] != ""
+		if t.Load != nil {
+			s.mostConnections = max(s.mostConnections, t.Load.Connections.Planned)
+		}
+	}
+}
+
+// brokeByDesign is true where a subject died of a ramp that was meant to break it.
+func brokeByDesign(t *result.Trial) bool {
+	return t.Breakpoint != nil && (t.Failure.Kind == result.FailedDied || t.Failure.Kind == result.FailedMemory)
+}
+
+func (c *cell) link(baselines map[string]string) {
+	named := map[string]*sample{}
+	for _, s := range c.samples {
+		named[s.subject.Name] = s
+	}
+	for _, s := range c.samples {
+		if name, ok := baselines[s.subject.Name]; ok {
+			s.baseline = named[name]
+		}
+	}
+}
+
+// baselines pairs each subject with the one that it names, or else with the first. Among
+// revisions, one that others are compared with is itself compared with none.
+func baselines(run *result.Run) map[string]string {
+	isBaseline := map[string]bool{}
+	for _, s := range run.Subjects {
+		isBaseline[s.Baseline] = true
+	}
+	out := map[string]string{}
+	for _, s := range run.Subjects {
+		name := s.Baseline
+		if name == "" && (!run.Revisions || !isBaseline[s.Name]) {
+			name = run.Subjects[0].Name
+		}
+		if name != "" && name != s.Name {
+			out[s.Name] = name
+		}
+	}
+	return out
+}
+
+// loads are those of the sample's trials that have one.
+func (s *sample) loads() []*result.Load {
+	var out []*result.Load
+	for _, t := range s.trials {
+		if t.Load != nil {
+			out = append(out, t.Load)
+		}
+	}
+	return out
+}
+
+// usually returns a trial for which the test holds, if it holds in more than half of the rounds,
+// and else nil. What a busy machine does to one round thus raises no warning.
+func (s *sample) usually(holds func(*result.Trial) bool) *result.Trial {
+	var found []*result.Trial
+	for _, t := range s.trials {
+		if holds(t) {
+			found = append(found, t)
+		}
+	}
+	if 2*len(found) <= len(s.trials) {
+		return nil
+	}
+	return found[len(found)/2]
+}
+
+// appendNew appends the values that the list does not hold yet.
+func appendNew[T comparable](list []T, values ...T) []T {
+	for _, v := range values {
+		if !slices.Contains(list, v) {
+			list = append(list, v)
+		}
+	}
+	return list
+}

@@ -1,0 +1,100 @@
+package analysis
+
+import "abreast/internal/result"
+
+func (a *analysis) thresholds() []ThresholdOutcome {
+	out := []ThresholdOutcome{}
+	for _, c := range a.cells {
+		for _, s := range c.samples {
+			if searches(c.workload) {
+				out = append(out, s.searchOutcome()...)
+				continue
+			}
+			if loads := s.loads(); len(loads) > 0 && len(c.workload.Thresholds) > 0 {
+				all := pool(loads)
+				for _, threshold := range c.workload.Thresholds {
+					out = append(out, s.outcome(threshold, all))
+				}
+			}
+			out = append(out, s.scriptOutcomes()...)
+		}
+	}
+	return out
+}
+
+func (s *sample) newOutcome(text string) ThresholdOutcome {
+	return ThresholdOutcome{Subject: s.subject.Name, Workload: s.cell.workload.Name, Params: s.cell.params, Text: text}
+}
+
+// outcome judges a threshold over the requests of all rounds. What was never measured has not held.
+func (s *sample) outcome(threshold result.Threshold, all *result.Load) ThresholdOutcome {
+	out := s.newOutcome(threshold.Text)
+	if value, ok := threshold.Measure(all); ok {
+		out.Value, out.Unit, out.Held = &value, result.MetricNamed(threshold.Metric).Unit, threshold.Allows(value)
+	}
+	for _, load := range s.loads() {
+		out.Rounds++
+		if value, ok := threshold.Measure(load); !ok || !threshold.Allows(value) {
+			out.Broken++
+		}
+	}
+	return out
+}
+
+// searchOutcome is empty as a rule, since a search ends by breaking a threshold. But a subject
+// that held at no load in any round has failed.
+func (s *sample) searchOutcome() []ThresholdOutcome {
+	for _, t := range s.trials {
+		if t.Capacity != nil && t.Capacity.Requests > 0 || t.Breakpoint != nil && t.Breakpoint.Connections > 0 {
+			return nil
+		}
+	}
+	if len(s.trials) == 0 {
+		return nil
+	}
+	out := s.newOutcome("the lowest load tried holds")
+	out.Broken, out.Rounds = len(s.trials), len(s.trials)
+	return []ThresholdOutcome{out}
+}
+
+func (s *sample) scriptOutcomes() []ThresholdOutcome {
+	var out []ThresholdOutcome
+	at := map[string]int{}
+	for _, t := range s.trials {
+		if t.Script == nil {
+			continue
+		}
+		for _, threshold := range t.Script.Thresholds {
+			if _, ok := at[threshold.Text]; !ok {
+				at[threshold.Text] = len(out)
+				out = append(out, s.newOutcome(threshold.Text))
+			}
+			o := &out[at[threshold.Text]]
+			o.Rounds++
+			if !threshold.Held {
+				o.Broken++
+			}
+			o.Held = o.Broken == 0
+		}
+	}
+	return out
+}
+
+// pool adds up the times, counts and latencies of loads.
+func pool(loads []*result.Load) *result.Load {
+	all := &result.Load{}
+	at := map[string]int{}
+	for _, load := range loads {
+		all.Seconds += load.Seconds
+		all.Add(&load.Figures)
+		for i := range load.Steps {
+			step := &load.Steps[i]
+			if _, ok := at[step.Name]; !ok {
+				at[step.Name] = len(all.Steps)
+				all.Steps = append(all.Steps, result.StepFigures{Name: step.Name})
+			}
+			all.Steps[at[step.Name]].Add(&step.Figures)
+		}
+	}
+	return all
+}
