@@ -1,0 +1,60 @@
+// Package testserver is an HTTP server with faults that flags switch on, for end-to-end tests and
+// for calibration. With no flag it is sound, and answers every request with {"value":5}.
+package testserver
+
+import (
+	"flag"
+	"time"
+)
+
+// Options choose the server's costs and faults. The flags of Register describe them.
+type Options struct {
+	Work, BodyBytes, Calls, HoldMB int
+	Sleep, StartDelay              time.Duration
+	Serial                         bool
+	Token, CountFile               string
+
+	ErrorShare                            float64
+	TextValue, WrongUnderLoad, ExtraField bool
+
+	LeakDescriptors, LeakBytes, CloseEvery, LogBytes int
+	Nagle                                            bool
+
+	WarmupRequests, DieAfter, HangAfter int64
+	WarmupSleep                         time.Duration
+	JobEvery, StallEvery, Stall         time.Duration
+	JobWork                             int
+}
+
+// Register binds the options to flags.
+func (o *Options) Register(f *flag.FlagSet) {
+	f.IntVar(&o.Work, "work", 0, "hash `rounds` for each request")
+	f.DurationVar(&o.Sleep, "sleep", 0, "wait this long in each request")
+	f.BoolVar(&o.Serial, "serial", false, "serve one request at a time")
+	f.IntVar(&o.BodyBytes, "body-bytes", 0, "put a field of this many `bytes` before the answer's value")
+	f.IntVar(&o.Calls, "calls", 0, "call $ECHO_URL/echo this many `times` for each request")
+	f.DurationVar(&o.StartDelay, "start-delay", 0, "wait this long before listening")
+	f.IntVar(&o.HoldMB, "hold-mb", 0, "hold this many `MB` (of 1,000,000 bytes) resident")
+	f.StringVar(&o.Token, "token", "", "demand this bearer `token`, which POST /login gives as access_token")
+	f.StringVar(&o.CountFile, "count-file", "", "append the number of requests to this `file` on stopping")
+
+	f.Float64Var(&o.ErrorShare, "error-share", 0, "answer this `share` of requests, evenly spread, with an instant 500")
+	f.BoolVar(&o.TextValue, "text-value", false, `answer "5" in place of 5`)
+	f.BoolVar(&o.WrongUnderLoad, "wrong-under-load", false, "answer 6 in place of 5 while another request is in flight")
+	f.BoolVar(&o.ExtraField, "extra-field", false, "add a field to the answer")
+
+	f.IntVar(&o.LeakDescriptors, "leak-descriptors", 0, "leave a file open in every `n`th request")
+	f.IntVar(&o.LeakBytes, "leak-bytes", 0, "keep this many `bytes` for each request, up to 1 GB in all")
+	f.BoolVar(&o.Nagle, "nagle", false, "write headers and body apart, with TCP_NODELAY off")
+	f.IntVar(&o.CloseEvery, "close-every", 0, "close the connection after every `n`th answer")
+	f.IntVar(&o.LogBytes, "log-bytes", 0, "log a line of this many `bytes` for each request")
+
+	f.Int64Var(&o.WarmupRequests, "warmup-requests", 0, "be slow at first, less so with each of this many `requests`")
+	f.DurationVar(&o.WarmupSleep, "warmup-sleep", 20*time.Millisecond, "the first request's extra wait, with -warmup-requests")
+	f.DurationVar(&o.JobEvery, "job-every", 0, "run a background job this often")
+	f.IntVar(&o.JobWork, "job-work", 1_000_000, "the job's hash `rounds`")
+	f.DurationVar(&o.StallEvery, "stall-every", 0, "stall all requests this often")
+	f.DurationVar(&o.Stall, "stall", 500*time.Millisecond, "the length of a stall")
+	f.Int64Var(&o.DieAfter, "die-after", 0, "exit with status 7 after this many `requests`")
+	f.Int64Var(&o.HangAfter, "hang-after", 0, "answer nothing after this many `requests`")
+}

@@ -1,0 +1,234 @@
+package testserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// mostLeaked bounds -leak-bytes, so that a test cannot exhaust the machine.
+const mostLeaked = 1e9
+
+type server struct {
+	Options
+	padding, logLine string
+	echoURL          string
+	client           *http.Client
+
+	requests, inFlight atomic.Int64
+	// turn is held by a request under -serial, and stalled by a stall.
+	turn    sync.Mutex
+	stalled sync.RWMutex
+
+	keptLock sync.Mutex
+	kept     []any
+}
+
+// Run serves on $PORT, on loopback unless $HOST says otherwise, until the context ends.
+// GET /health is always answered at once, and is not counted.
+func Run(ctx context.Context, o Options) error {
+	s := newServer(o)
+	time.Sleep(o.StartDelay)
+	host := os.Getenv("HOST")
+	if host == "" {
+		host = "127.0.0.1"
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, os.Getenv("PORT")))
+	if err != nil {
+		return err
+	}
+	fmt.Println("listening on", listener.Addr())
+	return s.serve(ctx, listener)
+}
+
+func newServer(o Options) *server {
+	s := &server{
+		Options: o,
+		logLine: strings.Repeat("x", o.LogBytes) + "\n",
+		echoURL: os.Getenv("ECHO_URL") + "/echo",
+		client:  &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: 1000}},
+	}
+	if o.BodyBytes > 0 {
+		s.padding = `"padding":[` + strings.Repeat("0,", o.BodyBytes/2) + `0],`
+	}
+	s.keep(touched(o.HoldMB * 1e6))
+	return s
+}
+
+func (s *server) serve(ctx context.Context, listener net.Listener) error {
+	go every(ctx, s.JobEvery, func() { work(s.JobWork) })
+	go every(ctx, s.StallEvery, func() {
+		s.stalled.Lock()
+		defer s.stalled.Unlock()
+		time.Sleep(s.Stall)
+	})
+	web := &http.Server{Handler: s, ReadHeaderTimeout: time.Minute, ConnState: func(conn net.Conn, state http.ConnState) {
+		if tcp, ok := conn.(*net.TCPConn); ok && s.Nagle && state == http.StateNew {
+			_ = tcp.SetNoDelay(false) // fails only for a connection that is already gone
+		}
+	}}
+	defer context.AfterFunc(ctx, func() { web.Close() })()
+	if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return s.writeCount()
+}
+
+func every(ctx context.Context, period time.Duration, do func()) {
+	ticks := time.Tick(period) // nil, and so silent, for a period of 0
+	for {
+		select {
+		case <-ticks:
+			do()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *server) writeCount() error {
+	if s.CountFile == "" {
+		return nil
+	}
+	file, err := os.OpenFile(s.CountFile, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(file, s.requests.Load())
+	return errors.Join(err, file.Close())
+}
+
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case r.URL.Path == "/health":
+		s.write(w, http.StatusOK, `{"status":"up"}`)
+	case r.URL.Path == "/login" && s.Token != "":
+		s.write(w, http.StatusOK, fmt.Sprintf(`{"access_token":%q}`, s.Token))
+	case s.Token != "" && r.Header.Get("Authorization") != "Bearer "+s.Token:
+		s.write(w, http.StatusUnauthorized, `{"error":"log in first"}`)
+	default:
+		s.answer(w, r, s.requests.Add(1))
+	}
+}
+
+// answer serves the nth request.
+func (s *server) answer(w http.ResponseWriter, r *http.Request, n int64) {
+	s.inFlight.Add(1)
+	if s.DieAfter > 0 && n > s.DieAfter {
+		fmt.Fprintln(os.Stderr, "dying on purpose after", s.DieAfter, "requests")
+		os.Exit(7)
+	}
+	if s.HangAfter > 0 && n > s.HangAfter {
+		<-r.Context().Done()
+		return
+	}
+	status, body := http.StatusInternalServerError, `{"error":"failed on purpose"}`
+	if int64(float64(n)*s.ErrorShare) == int64(float64(n-1)*s.ErrorShare) {
+		if err := s.spend(n); err != nil {
+			status, body = http.StatusServiceUnavailable, fmt.Sprintf(`{"error":%q}`, err)
+		} else {
+			status, body = http.StatusOK, s.body()
+		}
+	}
+	// Before the answer goes out, or a client's next request could overlap this one.
+	s.inFlight.Add(-1)
+	if s.CloseEvery > 0 && n%int64(s.CloseEvery) == 0 {
+		w.Header().Set("Connection", "close")
+	}
+	s.write(w, status, body)
+}
+
+// spend does the work, the waiting and the leaking of the nth request.
+func (s *server) spend(n int64) error {
+	s.stalled.RLock()
+	s.stalled.RUnlock() //nolint:staticcheck,gocritic // it only waits for a stall to end
+	if s.Serial {
+		s.turn.Lock()
+		defer s.turn.Unlock()
+	}
+	work(s.Work)
+	sleep := s.Sleep
+	if n < s.WarmupRequests {
+		sleep += s.WarmupSleep * time.Duration(s.WarmupRequests-n) / time.Duration(s.WarmupRequests)
+	}
+	time.Sleep(sleep)
+	if s.LogBytes > 0 {
+		fmt.Print(s.logLine)
+	}
+	if s.LeakBytes > 0 && n*int64(s.LeakBytes) < mostLeaked {
+		s.keep(touched(s.LeakBytes))
+	}
+	if s.LeakDescriptors > 0 && n%int64(s.LeakDescriptors) == 0 {
+		file, err := os.Open(os.DevNull)
+		if err != nil {
+			return err
+		}
+		s.keep(file)
+	}
+	for range s.Calls {
+		if err := s.call(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *server) call() error {
+	answer, err := s.client.Get(s.echoURL)
+	if err != nil {
+		return err
+	}
+	defer answer.Body.Close()
+	_, err = io.Copy(io.Discard, answer.Body)
+	return err
+}
+
+func (s *server) body() string {
+	value := "5"
+	switch {
+	case s.WrongUnderLoad && s.inFlight.Load() > 1:
+		value = "6"
+	case s.TextValue:
+		value = `"5"`
+	}
+	if s.ExtraField {
+		value += `,"extra":true`
+	}
+	return `{` + s.padding + `"value":` + value + `}`
+}
+
+func (s *server) write(w http.ResponseWriter, status int, body string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.WriteHeader(status)
+	// An error here means that the client has gone, which is its own affair.
+	if s.Nagle {
+		_ = http.NewResponseController(w).Flush()
+	}
+	_, _ = io.WriteString(w, body)
+}
+
+// keep holds a value out of the collector's reach.
+func (s *server) keep(value any) {
+	s.keptLock.Lock()
+	defer s.keptLock.Unlock()
+	s.kept = append(s.kept, value)
+}
+
+// touched returns memory that is resident, which untouched pages are not.
+func touched(size int) []byte {
+	memory := make([]byte, size)
+	for i := 0; i < size; i += 1024 {
+		memory[i] = 1
+	}
+	return memory
+}
