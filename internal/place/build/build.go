@@ -1,0 +1,184 @@
+// Package build makes timed, clean builds of subjects, and keeps them by what they were built from.
+package build
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"abreast/internal/place"
+	"abreast/internal/place/process"
+	"abreast/internal/result"
+	"abreast/internal/study"
+	"abreast/internal/toolchain"
+)
+
+const defaultTimeout = 30 * time.Minute
+
+// Step is one command of a build.
+type Step struct {
+	Command, Dir string
+	Tools        toolchain.Set
+	// Env holds templates. One that names a variable which only a start has is left out.
+	Env     map[string]string
+	Timeout time.Duration
+	Log     io.Writer
+}
+
+// Cache builds subjects in a folder, and keeps them there.
+type Cache struct {
+	Dir string
+	// Run runs a step to its end.
+	Run func(ctx context.Context, step Step) (process.Outcome, error)
+
+	pruned sync.Once
+}
+
+// job is the build of one subject.
+type job struct {
+	cache   *Cache
+	spec    place.BuildSpec
+	subject *study.Subject
+	// dir is the subject's folder, with no link in its path.
+	dir string
+}
+
+// Build makes a subject ready to start. Unchanged sources are not built again.
+func (c *Cache) Build(ctx context.Context, spec place.BuildSpec) (place.Built, error) {
+	j := &job{cache: c, spec: spec, subject: spec.Subject}
+	built, err := j.build(ctx)
+	for tries := 1; errors.Is(err, errChanged) && tries < 3; tries++ {
+		built, err = j.build(ctx)
+	}
+	if err == nil {
+		built.ArtifactBytes, err = artifactBytes(built.Dir, j.subject.Artifact)
+	}
+	var failure *result.Failure
+	switch {
+	case ctx.Err() != nil:
+		return place.Built{}, ctx.Err()
+	case errors.As(err, &failure):
+		return place.Built{}, failure
+	case err != nil:
+		return place.Built{}, &result.Failure{Kind: result.FailedBuild, Message: fmt.Sprintf("The build of %s failed: %v.", j.subject.Name, err)}
+	}
+	return built, nil
+}
+
+func (j *job) build(ctx context.Context) (place.Built, error) {
+	s := j.subject
+	var err error
+	if j.dir, err = filepath.EvalSymlinks(s.Dir); err != nil {
+		return place.Built{}, fmt.Errorf("its folder %s does not exist", s.Dir)
+	}
+	if s.Fetch == "" && s.Build == "" && s.Package == "" {
+		return place.Built{Dir: s.Dir, Source: commandHash(j.dir, s.Run), Cached: true}, nil
+	}
+	if err := os.MkdirAll(j.cache.Dir, 0o700); err != nil {
+		return place.Built{}, err
+	}
+	j.cache.pruned.Do(j.cache.prune)
+
+	roots := append(namedPaths(j.dir, s.Fetch, s.Build), enclosingProjects(j.dir, s.Build+"\n"+s.Package)...)
+	for _, source := range s.Sources {
+		matches, err := expand(j.dir, source)
+		if err != nil {
+			return place.Built{}, fmt.Errorf("its source %s does not exist", source)
+		}
+		roots = append(roots, matches...)
+	}
+	base, err := j.list(ctx, append(roots, j.dir), nil)
+	if err != nil {
+		return place.Built{}, err
+	}
+	key := hashOf("build", base.hash(), s.Fetch, s.Build, settings(ctx, s.Fetch+"\n"+s.Build, j.spec.BuildTools, s.BuildEnv))
+	built, err := j.entry(ctx, key, base.depth, func(dir string) (time.Duration, error) { return j.compile(ctx, base, dir) })
+	if err != nil {
+		return place.Built{}, err
+	}
+
+	// What only the later commands name stays out of the build's key, so that subjects still share it.
+	extra, err := j.list(ctx, namedPaths(j.dir, append(values(s.Env), s.Package, s.Run, s.Ready.Run)...), base)
+	if err != nil || s.Package == "" && len(extra.files) == 0 {
+		return built, err
+	}
+	key = hashOf("package", key, extra.hash(), s.Package, settings(ctx, s.Package, j.spec.Tools, s.Env))
+	packaged, err := j.entry(ctx, key, max(base.depth, extra.depth), func(dir string) (time.Duration, error) {
+		if err := copyTree(ctx, up(built.Dir, base.depth), up(dir, base.depth)); err != nil {
+			return 0, err
+		}
+		if err := extra.copyTo(ctx, dir); err != nil {
+			return 0, err
+		}
+		took, err := j.run(ctx, "packaging", Step{Command: s.Package, Dir: dir, Tools: j.spec.Tools, Env: s.Env})
+		return built.Time + took, err
+	})
+	return packaged, err
+}
+
+// compile fetches, and then times the build in a copy that holds nothing else of the fetch.
+func (j *job) compile(ctx context.Context, sources *listing, dir string) (time.Duration, error) {
+	s := j.subject
+	if err := sources.copyTo(ctx, dir); err != nil {
+		return 0, err
+	}
+	step := Step{Command: s.Fetch, Dir: dir, Tools: j.spec.BuildTools, Env: s.BuildEnv}
+	mayFail := false
+	if s.Fetch == "" {
+		step.Command, mayFail = usualFetch(j.dir, s.Build)
+	}
+	if step.Command != "" {
+		if _, err := j.run(ctx, "fetching", step); err != nil && (!mayFail || ctx.Err() != nil) {
+			return 0, err
+		}
+		if err := sources.restore(ctx, dir); err != nil {
+			return 0, err
+		}
+	}
+	step.Command = s.Build
+	return j.run(ctx, "building", step)
+}
+
+var stepKeys = map[string]string{"fetching": "fetch", "building": "build", "packaging": "package step"}
+
+func (j *job) run(ctx context.Context, doing string, step Step) (time.Duration, error) {
+	if step.Command == "" {
+		return 0, nil
+	}
+	j.tell(doing)
+	if step.Log, step.Timeout = j.spec.Log, j.subject.BuildTimeout.D(); step.Timeout == 0 {
+		step.Timeout = defaultTimeout
+	}
+	outcome, err := j.cache.Run(ctx, step)
+	if err != nil || outcome.OK() {
+		return outcome.Took, err
+	}
+	what := stepKeys[doing]
+	if step.Command == j.subject.Build {
+		what = "build"
+	}
+	how := outcome.Exit.String()
+	if outcome.TimedOut {
+		how = fmt.Sprintf("had not ended after %s: if it needs longer, raise build_timeout", step.Timeout)
+	}
+	return 0, &result.Failure{Kind: result.FailedBuild, Log: outcome.Tail, Message: fmt.Sprintf("The %s of %s %s.", what, j.subject.Name, how)}
+}
+
+func (j *job) tell(doing string) {
+	if j.spec.Step != nil {
+		j.spec.Step(doing)
+	}
+}
+
+// up is the folder some levels above.
+func up(dir string, levels int) string {
+	for range levels {
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}

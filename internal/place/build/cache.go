@@ -1,0 +1,89 @@
+package build
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"abreast/internal/place"
+	"abreast/internal/place/process"
+)
+
+const (
+	markerName = "built.json"
+	keepUnused = 30 * 24 * time.Hour
+)
+
+// marker is written last, so an entry without one is a build that failed or was cut short.
+type marker struct {
+	// Dir is the subject's folder, relative to the entry.
+	Dir  string        `json:"dir"`
+	Time time.Duration `json:"nanoseconds"`
+}
+
+// entry returns the build with a key, which fill makes if the cache lacks it. It is made in place,
+// since what is built may hold its own path. depth is how many folders above the subject's are kept.
+func (j *job) entry(ctx context.Context, key string, depth int, fill func(dir string) (time.Duration, error)) (place.Built, error) {
+	root, err := filepath.Abs(filepath.Join(j.cache.Dir, key))
+	if err != nil {
+		return place.Built{}, err
+	}
+	lock := flock.New(root + ".lock")
+	defer lock.Close()
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		j.tell("waiting for the same build in another run")
+		_, err = lock.TryLockContext(ctx, 100*time.Millisecond)
+	}
+	if err != nil {
+		return place.Built{}, err
+	}
+	_ = os.Chtimes(lock.Path(), time.Now(), time.Now()) // the time of last use
+
+	var m marker
+	if text, err := os.ReadFile(filepath.Join(root, markerName)); err == nil && json.Unmarshal(text, &m) == nil {
+		if _, err := os.Stat(filepath.Join(root, m.Dir)); err == nil {
+			return place.Built{Dir: filepath.Join(root, m.Dir), Source: key, Time: m.Time, Cached: true}, nil
+		}
+	}
+	// The folders keep their names, after which Gradle names a project.
+	m.Dir = filepath.Join("tree", strings.TrimPrefix(j.dir, up(j.dir, depth+1)))
+	dir := filepath.Join(root, m.Dir)
+	if err := process.RemoveAll(root); err != nil {
+		return place.Built{}, err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return place.Built{}, err
+	}
+	if m.Time, err = fill(dir); err != nil {
+		_ = process.RemoveAll(root)
+		return place.Built{}, err
+	}
+	text, _ := json.Marshal(m)
+	return place.Built{Dir: dir, Source: key, Time: m.Time}, os.WriteFile(filepath.Join(root, markerName), text, 0o644)
+}
+
+// prune removes the entries that have long been unused.
+func (c *Cache) prune() {
+	entries, _ := os.ReadDir(c.Dir)
+	for _, entry := range entries {
+		path := filepath.Join(c.Dir, entry.Name())
+		root, isLock := strings.CutSuffix(path, ".lock")
+		if info, err := entry.Info(); !isLock || err != nil || time.Since(info.ModTime()) < keepUnused {
+			continue
+		}
+		lock := flock.New(path)
+		if locked, _ := lock.TryLock(); locked {
+			_ = os.Remove(filepath.Join(root, markerName))
+			if process.RemoveAll(root) == nil {
+				_ = os.Remove(path)
+			}
+		}
+		_ = lock.Close()
+	}
+}

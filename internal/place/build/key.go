@@ -1,0 +1,113 @@
+package build
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"abreast/internal/study"
+	"abreast/internal/toolchain"
+)
+
+func hashOf(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:12])
+}
+
+func hashFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, file)
+	return string(sum.Sum(nil)), err
+}
+
+// compilerVars change what a compiler makes, though no study names them.
+var compilerVars = []string{
+	"GOFLAGS", "GOEXPERIMENT", "GOAMD64", "GOARM64", "GOOS", "GOARCH", "CGO_ENABLED",
+	"RUSTFLAGS", "CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "NODE_ENV",
+}
+
+var (
+	usesGo     = regexp.MustCompile(`(^|[\s;&(])go\s`)
+	usesCargo  = regexp.MustCompile(`\bcargo\s`)
+	usesMaven  = regexp.MustCompile(`\bmvnw?(\s|$)`)
+	usesGradle = regexp.MustCompile(`\bgradlew?(\s|$)`)
+	usesJDK    = regexp.MustCompile(`\b(mvnw?|gradlew?|javac)(\s|$)`)
+	variable   = regexp.MustCompile(`\$\{?(\w+)`)
+)
+
+// startVars differ for each run of a command, and so are no part of a key.
+var startVars = []string{"PORT", "HOST", "SCRATCH", "CPUS", "MEMORY", "ABREAST", "PWD", "OLDPWD", "PATH"}
+
+// settings is a hash of all but the sources that decides what a command makes.
+func settings(ctx context.Context, command string, tools toolchain.Set, env map[string]string) string {
+	versions := map[string]string{}
+	// A new compiler means a new build, even where the study does not list it as a need.
+	for name, uses := range map[string]*regexp.Regexp{"go": usesGo, "cargo": usesCargo, "jdk": usesJDK} {
+		if uses.MatchString(command) {
+			found, _ := toolchain.Find(ctx, []study.Need{{Name: name}})
+			versions[name] = found.Versions[name]
+		}
+	}
+	maps.Copy(versions, tools.Versions)
+
+	names := slices.Clone(compilerVars)
+	if versions["native-image"] != "" {
+		names = append(names, "NATIVE_IMAGE_OPTIONS")
+	}
+	for _, text := range append(values(env), command) {
+		for _, m := range variable.FindAllStringSubmatch(text, -1) {
+			names = append(names, m[1])
+		}
+	}
+	outer := map[string]string{}
+	for _, name := range names {
+		if _, chosen := tools.Vars[name]; !chosen && !slices.Contains(startVars, name) && os.Getenv(name) != "" {
+			outer[name] = os.Getenv(name)
+		}
+	}
+	return hashOf(runtime.GOOS, runtime.GOARCH, fmt.Sprintf("%q %q %q", versions, env, outer))
+}
+
+func values(env map[string]string) []string { return slices.Sorted(maps.Values(env)) }
+
+var (
+	commandWord = regexp.MustCompile(`>* *[^\s"'=:;&|<>(),]+`)
+	// writtenFile is what a service changes as it runs.
+	writtenFile = regexp.MustCompile(`^ *>|\.(db|sqlite3?|log|pid|out)$`)
+)
+
+// commandHash stands for the source of a subject with no build: its command, and the files that this names.
+func commandHash(dir, command string) string {
+	const largest = 64 << 20
+	parts := []string{command}
+	for _, word := range commandWord.FindAllString(command, -1) {
+		path := strings.TrimSpace(word)
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		info, err := os.Stat(path)
+		switch {
+		case err != nil || !info.Mode().IsRegular() || writtenFile.MatchString(word):
+		case info.Size() > largest:
+			parts = append(parts, fmt.Sprint(info.Size(), info.ModTime().UnixNano()))
+		default:
+			sum, _ := hashFile(path)
+			parts = append(parts, sum)
+		}
+	}
+	return hashOf(parts...)
+}

@@ -1,0 +1,141 @@
+package build
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// manifests are the files of a project that may name its neighbours.
+var manifests = []string{
+	"go.mod", "go.work", "Cargo.toml", "pom.xml", "package.json",
+	"settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts",
+}
+
+// dependencyFolders hold downloads. They are what is kept of a fetch.
+var dependencyFolders = []string{"node_modules", ".venv", "venv", "vendor", ".bundle", ".m2", "deps"}
+
+// unhashed folders are large, and follow from a lock file that is hashed.
+var unhashed = []string{"node_modules", ".venv"}
+
+var (
+	parentPath = regexp.MustCompile(`(?:^|[\s"'=:>(,@]|\}/|PWD/)(\.\.(?:/[^\s"'<>;:,|&)$*?]*)?)`)
+	onlyDots   = regexp.MustCompile(`^[./]+$`)
+	goesUp     = regexp.MustCompile(`(?:^\s*cd|\s-C) +(\.\.[./]*)(?:[\s;&]|$)`)
+)
+
+// parentPaths finds the paths in a text that begin with "..". A pattern gives the folder that it is in.
+func parentPaths(text string) []string {
+	var paths []string
+	for _, m := range parentPath.FindAllStringSubmatchIndex(text, -1) {
+		path, rest := text[m[2]:m[3]], text[m[3]:]
+		if path == ".." && rest != "" && !strings.ContainsAny(rest[:1], " \t\r\n\"'<;&)") {
+			continue // an ellipsis, or a range
+		}
+		if rest != "" && strings.ContainsAny(rest[:1], "*?$") {
+			path = path[:strings.LastIndexByte(path, '/')+1]
+		}
+		paths = append(paths, strings.TrimSuffix(path, "/..."))
+	}
+	return paths
+}
+
+// namedPaths are the absolute paths outside a folder that its commands name.
+func namedPaths(dir string, commands ...string) []string {
+	var paths []string
+	for _, command := range commands {
+		// A bare ".." mostly leads back from a subfolder, as in "cd build && cmake ..".
+		found := slices.DeleteFunc(parentPaths(command), onlyDots.MatchString)
+		for _, m := range goesUp.FindAllStringSubmatch(command, -1) {
+			found = append(found, m[1])
+		}
+		for _, path := range found {
+			paths = append(paths, filepath.Join(dir, path))
+		}
+	}
+	return paths
+}
+
+func exists(path ...string) bool {
+	_, err := os.Lstat(filepath.Join(path...))
+	return err == nil
+}
+
+func fileText(path ...string) string {
+	text, _ := os.ReadFile(filepath.Join(path...))
+	return string(text)
+}
+
+// nearest is the first folder, from dir upwards, that passes a test, or "".
+func nearest(dir string, test func(dir string) bool) string {
+	for ; !test(dir); dir = filepath.Dir(dir) {
+		if dir == filepath.Dir(dir) {
+			return ""
+		}
+	}
+	return dir
+}
+
+func folderWith(dir, name string) string {
+	return nearest(dir, func(dir string) bool { return exists(dir, name) })
+}
+
+// enclosingProjects are the Go module, Go workspace and Cargo workspace of which a folder is a part.
+func enclosingProjects(dir, command string) []string {
+	var found []string
+	if goFiles, _ := filepath.Glob(filepath.Join(dir, "*.go")); len(goFiles) > 0 || usesGo.MatchString(command) {
+		module := folderWith(dir, "go.mod")
+		found = append(found, module)
+		if work := folderWith(dir, "go.work"); work != "" && module != "" {
+			member, _ := filepath.Rel(work, module)
+			if slices.ContainsFunc(strings.Fields(fileText(work, "go.work")), func(w string) bool { return filepath.Clean(w) == member }) {
+				found = append(found, work)
+			}
+		}
+	}
+	if exists(dir, "Cargo.toml") || usesCargo.MatchString(command) {
+		found = append(found, folderWith(dir, "Cargo.toml"),
+			nearest(dir, func(dir string) bool { return strings.Contains(fileText(dir, "Cargo.toml"), "[workspace") }))
+	}
+	return slices.DeleteFunc(found, func(path string) bool { return path == "" })
+}
+
+// usualFetch is the fetch of a subject that names none. One that may fail is only a help, as it is
+// to a project that has its dependencies with it and no network.
+func usualFetch(dir, build string) (command string, mayFail bool) {
+	switch {
+	case build == "":
+		return "", false
+	case usesMaven.MatchString(build) || usesGradle.MatchString(build):
+		return build, false // only a build shows which plugins they need
+	case exists(dir, "go.mod") || usesGo.MatchString(build) && folderWith(dir, "go.mod") != "":
+		if module := folderWith(dir, "go.mod"); !exists(module, "vendor") && strings.Contains(fileText(module, "go.mod"), "require") {
+			return "go mod download", true
+		}
+	case exists(dir, "Cargo.toml"):
+		return "cargo fetch", true
+	}
+	return "", false
+}
+
+// isOutput reports whether a folder holds what tools made, rather than source.
+func isOutput(path string) bool {
+	beside := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Dir(path), name) })
+	}
+	switch filepath.Base(path) {
+	case ".hg", ".jj", ".idea", "__pycache__":
+		return true
+	case "target":
+		if beside("pom.xml", "Cargo.toml") {
+			return true
+		}
+	case "build", ".gradle", ".kotlin":
+		if beside("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts") {
+			return true
+		}
+	}
+	return exists(path, "trials.jsonl")
+}

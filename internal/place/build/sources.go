@@ -1,0 +1,226 @@
+package build
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"abreast/internal/place"
+)
+
+// Sources past these are refused: the folder is then hardly one service's.
+const (
+	maxFiles = 200_000
+	maxBytes = 2e9
+)
+
+// file is a file, folder or link of the sources.
+type file struct {
+	// path is relative to the subject's folder, and may begin with "..".
+	path string
+	info fs.FileInfo
+	// sum is a file's hash or a link's target.
+	sum    string
+	hashed bool
+}
+
+// listing is the sources of a build.
+type listing struct {
+	dir   string
+	files []file
+	// depth is how many folders the sources reach above dir.
+	depth int
+	seen  map[string]bool
+	bytes int64
+}
+
+// lister walks the sources.
+type lister struct {
+	*listing
+	// queue holds the absolute paths that are yet to be walked, and skip those that are no source.
+	queue []string
+	skip  map[string]bool
+	// before is a listing whose files are not listed again.
+	before *listing
+}
+
+// list walks the roots, and all that their manifests and links name.
+func (j *job) list(ctx context.Context, roots []string, before *listing) (*listing, error) {
+	if before == nil {
+		before = &listing{}
+	}
+	l := lister{listing: &listing{dir: j.dir, seen: map[string]bool{}}, queue: roots, skip: j.leftOut(), before: before}
+	for i := 0; i < len(l.queue); i++ {
+		root := l.queue[i]
+		// A path that does not exist may be an output, which must land inside the entry too.
+		l.depth = max(l.depth, strings.Count(l.relative(root)+"/", "../"))
+		if !exists(root) {
+			continue
+		}
+		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || ctx.Err() != nil {
+				return cmp.Or(ctx.Err(), err)
+			}
+			return l.visit(path, entry)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(l.files, func(a, b file) int { return strings.Compare(a.path, b.path) })
+	for i, f := range l.files {
+		if f.hashed && f.info.Mode().IsRegular() {
+			var err error
+			if l.files[i].sum, err = hashFile(filepath.Join(l.dir, f.path)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return l.listing, nil
+}
+
+// leftOut is the paths that are no source. An artifact is one only if sources names it too.
+func (j *job) leftOut() map[string]bool {
+	skip := map[string]bool{}
+	for _, path := range append([]string{j.cache.Dir}, j.spec.Exclude...) {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			resolved, _ = filepath.Abs(resolved)
+			skip[resolved] = true
+		}
+	}
+	mark := func(patterns []string, value bool) {
+		for _, pattern := range patterns {
+			matches, _ := expand(j.dir, pattern)
+			for _, path := range matches {
+				skip[path] = value
+			}
+		}
+	}
+	mark(j.subject.Artifact, true)
+	mark(j.subject.Sources, false)
+	return skip
+}
+
+func (l *listing) relative(path string) string {
+	relative, _ := filepath.Rel(l.dir, path)
+	return filepath.ToSlash(relative)
+}
+
+func (l *lister) visit(path string, entry fs.DirEntry) error {
+	relative := l.relative(path)
+	leadsToDir := onlyDots.MatchString(relative)
+	inDependency := slices.ContainsFunc(strings.Split(relative, "/"), func(name string) bool { return slices.Contains(unhashed, name) })
+	leftOut := l.skip[path] && !inDependency || entry.Name() == ".git" || entry.Name() == ".DS_Store" ||
+		entry.IsDir() && !inDependency && isOutput(path)
+	if l.seen[path] || l.before.seen[path] || leftOut && !leadsToDir {
+		if entry.IsDir() {
+			return fs.SkipDir
+		}
+		return nil
+	}
+	l.seen[path] = true
+	info, err := entry.Info()
+	if err != nil {
+		return err
+	}
+	// Folders are not hashed, since one may be there only to hold what was left out.
+	f := file{path: relative, info: info, hashed: !inDependency && !info.IsDir()}
+	switch {
+	case info.Mode()&fs.ModeSymlink != 0:
+		if f.sum, err = os.Readlink(path); err != nil {
+			return err
+		}
+		if target := filepath.Join(filepath.Dir(path), f.sum); !filepath.IsAbs(f.sum) && exists(target) {
+			l.queue = append(l.queue, target)
+		}
+	case info.Mode().IsRegular():
+		l.bytes += info.Size()
+		// The manifests of examples and test data further down are not the build's.
+		if slices.Contains(manifests, entry.Name()) && slices.Contains(l.queue, filepath.Dir(path)) && !inDependency {
+			for _, named := range parentPaths(fileText(path)) {
+				l.queue = append(l.queue, filepath.Join(filepath.Dir(path), named))
+			}
+		}
+	case !info.IsDir():
+		return nil // a socket, a pipe or a device
+	}
+	if l.files = append(l.files, f); len(l.files) > maxFiles || l.bytes > maxBytes {
+		return fmt.Errorf("its sources, of which %s is one, pass the limit of %d files or %s: set dir to the service's own folder",
+			path, maxFiles, place.Megabytes(maxBytes))
+	}
+	return nil
+}
+
+// hash covers contents, relative paths and whether a file can be run: not times, nor where the folder is.
+func (l *listing) hash() string {
+	parts := []string{fmt.Sprint(l.depth)}
+	for _, f := range l.files {
+		if f.hashed {
+			parts = append(parts, f.path, (f.info.Mode() & (fs.ModeType | 0o100)).String(), f.sum)
+		}
+	}
+	return hashOf(parts...)
+}
+
+// expand gives the absolute paths that a path or a pattern names. It is an error if there is none.
+func expand(dir, pattern string) ([]string, error) {
+	path := filepath.Clean(pattern)
+	if !filepath.IsAbs(pattern) {
+		path = filepath.Join(dir, pattern)
+		pattern = filepath.Join(globEscaper.Replace(dir), pattern)
+	}
+	if exists(path) {
+		return []string{path}, nil
+	}
+	matches, _ := filepath.Glob(pattern)
+	if len(matches) == 0 {
+		return nil, fs.ErrNotExist
+	}
+	return matches, nil
+}
+
+var globEscaper = strings.NewReplacer(`[`, `\[`, `*`, `\*`, `?`, `\?`)
+
+// Artifacts gives the absolute paths of a built subject's artifacts.
+func Artifacts(dir string, patterns []string) ([]string, error) {
+	var all []string
+	for _, pattern := range patterns {
+		matches, err := expand(dir, pattern)
+		if err != nil {
+			return nil, fmt.Errorf("its artifact %s is not in %s: name what the build makes, or list the file under sources too", pattern, dir)
+		}
+		all = append(all, matches...)
+	}
+	return all, nil
+}
+
+// artifactBytes counts each file once, however many artifacts name it.
+func artifactBytes(dir string, patterns []string) (int64, error) {
+	roots, err := Artifacts(dir, patterns)
+	if err != nil {
+		return 0, err
+	}
+	var total int64
+	seen := map[string]bool{}
+	for _, root := range roots {
+		if root, err = filepath.EvalSymlinks(root); err != nil {
+			return 0, err
+		}
+		err = filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
+			if err == nil && info.Mode().IsRegular() && !seen[path] {
+				seen[path] = true
+				total += info.Size()
+			}
+			return err
+		})
+		if err != nil {
+			return 0, err
+		}
+	}
+	return total, nil
+}

@@ -1,0 +1,24 @@
+package place
+
+import (
+	"fmt"
+
+	"abreast/internal/result"
+)
+
+// Failure makes a sentence about what was started, from a predicate such as "ended with exit status 1.".
+// Whatever befalls a dependency is of the kind FailedDependency.
+func (s StartSpec) Failure(kind result.FailureKind, predicate string) *result.Failure {
+	if s.Dependency {
+		return &result.Failure{Kind: result.FailedDependency, Message: "The dependency " + s.Name + " " + predicate}
+	}
+	return &result.Failure{Kind: kind, Message: "The subject " + s.Name + " " + predicate}
+}
+
+// Megabytes writes a size for a message or a setting.
+func Megabytes(bytes int64) string {
+	if bytes < 10e6 {
+		return fmt.Sprintf("%.3g MB", float64(bytes)/1e6)
+	}
+	return fmt.Sprintf("%.0f MB", float64(bytes)/1e6)
+}

@@ -1,0 +1,237 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"abreast/internal/place"
+	"abreast/internal/place/process"
+	"abreast/internal/result"
+)
+
+// instance is one start of a subject or a dependency.
+type instance struct {
+	place      *Place
+	spec       place.StartSpec
+	supervisor *process.Supervisor
+	port       port
+	limits     limits
+	env        []string
+	// back returns this process to all its cores.
+	back func()
+
+	started time.Time
+	startup time.Duration
+	addr    string
+	listens bool
+	foreign bool
+
+	done     chan struct{}
+	stopping chan struct{}
+	failure  *result.Failure
+	ended    sync.Once
+	stopped  sync.Once
+	stopErr  error
+}
+
+// Start starts a subject or a dependency, and returns once it is ready.
+func (p *Place) Start(ctx context.Context, spec place.StartSpec) (place.Instance, error) {
+	in := &instance{place: p, spec: spec, back: func() {}, done: make(chan struct{}), stopping: make(chan struct{})}
+	var err error
+	if in.port, err = reservePort(spec.Port); err != nil {
+		return nil, in.startFailure("could not be started: %v.", err)
+	}
+	if !spec.Dependency {
+		in.back = p.StepAside()
+	}
+	var scratch string
+	if in.supervisor, scratch, err = p.supervise(spec.Log); err != nil {
+		in.port.release()
+		in.back()
+		return nil, err
+	}
+	if err := in.start(ctx, scratch); err != nil {
+		_ = in.Stop() // the first error is the one to tell
+		if failure := (*result.Failure)(nil); errors.As(err, &failure) && failure.Log == "" {
+			failure.Log = in.supervisor.Log.Tail()
+		}
+		return nil, err
+	}
+	p.track(in, true)
+	return in, nil
+}
+
+func (in *instance) start(ctx context.Context, scratch string) error {
+	spec := in.spec
+	in.limits = in.place.limitsFor(spec)
+	vars := in.place.startVars(in.port.number, scratch, in.limits.cpus, in.limits.memory)
+	maps.Copy(vars, spec.Vars)
+	in.env = environment(spec.Tools.Apply(os.Environ()), vars, spec.Env, true)
+	var logged <-chan struct{}
+	if spec.Ready.Log != "" {
+		pattern, err := regexp.Compile(spec.Ready.Log)
+		if err != nil {
+			return in.startFailure("has a ready pattern that is wrong: %v.", err)
+		}
+		logged = in.supervisor.Log.Await(pattern)
+	}
+	if spec.Before != nil {
+		if err := spec.Before(in.env); err != nil {
+			return err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	var err error
+	in.started, err = in.supervisor.Start(process.Command{
+		Args: process.Shell(spec.Run), Dir: spec.Built.Dir, Env: in.limits.tell(in.env), Cores: in.limits.cores,
+	})
+	if err != nil {
+		return in.startFailure("could not be started: %v.", err)
+	}
+	go in.watchExit()
+	if in.limits.memory > 0 {
+		go in.watchMemory()
+	}
+	return in.becomeReady(ctx, logged)
+}
+
+func (in *instance) becomeReady(ctx context.Context, logged <-chan struct{}) error {
+	waiting, cancel := context.WithTimeout(ctx, in.readyTimeout())
+	defer cancel()
+	go func() {
+		select {
+		case <-in.done:
+			cancel()
+		case <-waiting.Done():
+		}
+	}()
+	err := in.awaitReady(waiting, logged)
+	switch failure := in.Failure(); {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case failure != nil && failure.Kind == result.FailedMemory:
+		return failure
+	case failure != nil:
+		return in.startFailure("%s before it was ready.", in.exit())
+	case err != nil:
+		return in.startFailure("was not ready after %s: %v.%s", in.readyTimeout(), err, in.otherPorts())
+	}
+	ports, known := in.supervisor.Tree.Ports()
+	in.foreign = in.listens && known && !slices.Contains(ports, in.port.number)
+	return nil
+}
+
+func (in *instance) startFailure(format string, args ...any) *result.Failure {
+	return in.newFailure(result.FailedStart, format, args...)
+}
+
+// newFailure makes a sentence about the instance.
+func (in *instance) newFailure(kind result.FailureKind, format string, args ...any) *result.Failure {
+	return in.spec.Failure(kind, fmt.Sprintf(format, args...))
+}
+
+// exit waits for the instance's end. A command that succeeds may have left its server running, and
+// then it is that server's end which counts.
+func (in *instance) exit() process.Exit {
+	exit, _ := in.supervisor.Exit()
+	if exit.Status == 0 {
+		return in.supervisor.LastExit()
+	}
+	return exit
+}
+
+func (in *instance) watchExit() {
+	exit := in.exit()
+	in.end(func() *result.Failure {
+		if failure := in.diedOfMemory(exit); failure != nil {
+			return failure
+		}
+		return in.newFailure(result.FailedDied, "%s.", exit)
+	})
+}
+
+// end kills what is left of an instance that has failed, and records why. Only the first call counts.
+func (in *instance) end(why func() *result.Failure) {
+	in.ended.Do(func() {
+		select {
+		case <-in.stopping:
+			return
+		default:
+		}
+		_ = in.supervisor.Stop(0) // Stop reports what cannot be killed
+		in.failure = why()
+		in.failure.Log = in.supervisor.Log.Tail()
+		close(in.done)
+	})
+}
+
+func (in *instance) Addr() string           { return in.addr }
+func (in *instance) Started() time.Time     { return in.started }
+func (in *instance) Startup() time.Duration { return in.startup }
+func (in *instance) Foreign() bool          { return in.foreign }
+func (in *instance) CanPause() bool         { return !in.foreign }
+func (in *instance) Pause() error           { return in.supervisor.Tree.Pause() }
+func (in *instance) ResetPeak()             { in.supervisor.Tree.ResetPeak() }
+func (in *instance) Done() <-chan struct{}  { return in.done }
+
+func (in *instance) Resume() error {
+	in.supervisor.Tree.Resume()
+	return nil
+}
+
+func (in *instance) Usage() (place.Usage, bool) {
+	if in.foreign {
+		return place.Usage{}, false
+	}
+	u := in.supervisor.Tree.Usage()
+	return place.Usage{
+		CPU: u.CPU, Cores: in.limits.share(), Bytes: u.Bytes, PeakBytes: u.PeakBytes, Descriptors: u.Descriptors,
+	}, true
+}
+
+func (in *instance) Settings(context.Context) map[string]string {
+	if in.foreign {
+		return nil // the limits were not on the server
+	}
+	settings := in.limits.settings()
+	for _, pid := range in.supervisor.Tree.Pids() {
+		maps.Copy(settings, jvmSettings(pid, in.started))
+	}
+	return settings
+}
+
+func (in *instance) Failure() *result.Failure {
+	select {
+	case <-in.done:
+		failure := *in.failure // a copy, since callers add to its message
+		return &failure
+	default:
+		return nil
+	}
+}
+
+func (in *instance) Stop() error {
+	in.stopped.Do(func() {
+		close(in.stopping)
+		in.stopErr = in.supervisor.Stop(process.Grace)
+		if in.spec.After != nil && !in.started.IsZero() {
+			if err := in.spec.After(in.env); err != nil {
+				in.stopErr = err
+			}
+		}
+		in.supervisor.Close()
+		in.port.release()
+		in.back()
+		in.place.track(in, false)
+	})
+	return in.stopErr
+}

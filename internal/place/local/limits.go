@@ -1,0 +1,125 @@
+package local
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"abreast/internal/place"
+	"abreast/internal/place/process"
+	"abreast/internal/result"
+)
+
+const watchEvery = 20 * time.Millisecond
+
+// limits are those of one start, as this machine can keep them.
+type limits struct {
+	// asked is the study's number of cores, or 0. cpus is the whole number that it gets.
+	asked float64
+	cpus  int
+	// cores is empty where nothing is pinned.
+	cores []int
+	// memory is in bytes, and 0 for no limit.
+	memory int64
+}
+
+func (p *Place) limitsFor(spec place.StartSpec) limits {
+	if spec.Dependency {
+		return limits{cores: p.cores.generator, cpus: p.cores.count(p.cores.generator)}
+	}
+	l := limits{asked: float64(spec.Limits.CPUs), memory: int64(spec.Limits.Memory), cores: p.cores.subject}
+	l.cpus = p.cores.count(l.cores)
+	if l.asked > 0 {
+		l.cpus = int(min(float64(l.cpus), math.Ceil(l.asked)))
+		l.cores = l.cores[:min(l.cpus, len(l.cores))]
+	}
+	return l
+}
+
+// share is how many cores' time it may use.
+func (l limits) share() float64 { return float64(l.cpus) }
+
+// tell gives the runtimes the limits that they cannot see, as they would in a container.
+func (l limits) tell(list []string) []string {
+	e := parseEnv(list)
+	tell := func(goName, goValue, jvmOption, jvmValue string) {
+		if e[goName] == "" {
+			e[goName] = goValue
+		}
+		if !strings.Contains(e["JAVA_TOOL_OPTIONS"], jvmOption) {
+			e.addOption("JAVA_TOOL_OPTIONS", jvmOption+jvmValue)
+		}
+	}
+	if l.memory > 0 {
+		// Go's limit is soft, and leaves out the program itself, so it needs some room.
+		tell("GOMEMLIMIT", strconv.FormatInt(l.memory/10*9, 10), "-XX:MaxRAM=", strconv.FormatInt(l.memory, 10))
+	}
+	if l.asked > 0 && len(l.cores) == 0 {
+		tell("GOMAXPROCS", strconv.Itoa(l.cpus), "-XX:ActiveProcessorCount=", strconv.Itoa(l.cpus))
+	}
+	return e.list()
+}
+
+func (l limits) settings() map[string]string {
+	settings := map[string]string{"cpus": fmt.Sprint(l.share())}
+	var how []string
+	if l.asked > 0 {
+		if l.asked != l.share() {
+			settings["cpus"] += fmt.Sprintf(" (%g asked for)", l.asked)
+		}
+		if len(l.cores) > 0 {
+			how = append(how, "affinity")
+		} else {
+			how = append(how, "telling the runtime its cores")
+		}
+	}
+	if l.memory > 0 {
+		settings["memory"] = place.Megabytes(l.memory)
+		how = append(how, "a watch on memory")
+	}
+	if len(how) > 0 {
+		settings["limits"] = strings.Join(how, " and ")
+	}
+	return settings
+}
+
+// watchMemory ends a tree that passes its memory.
+func (in *instance) watchMemory() {
+	ticker := time.NewTicker(watchEvery)
+	defer ticker.Stop()
+	wasOver := false
+	for {
+		select {
+		case <-in.stopping:
+			return
+		case <-in.done:
+			return
+		case <-ticker.C:
+		}
+		bytes, processes := in.supervisor.Tree.Resident()
+		over := bytes > in.limits.memory
+		// Between a fork and its exec, parent and child show the same memory twice: look again.
+		if over && (processes == 1 || wasOver) {
+			in.end(func() *result.Failure {
+				return in.newFailure(result.FailedMemory, "used %.1f MB, passed its memory limit of %s, and was ended.",
+					float64(bytes)/1e6, place.Megabytes(in.limits.memory))
+			})
+			return
+		}
+		wasOver = over
+	}
+}
+
+// diedOfMemory is the failure of an instance that ended for lack of memory, and otherwise nil.
+func (in *instance) diedOfMemory(exit process.Exit) *result.Failure {
+	if !in.supervisor.Log.EndsWith("java.lang.OutOfMemoryError") {
+		return nil
+	}
+	limit := ""
+	if in.limits.memory > 0 {
+		limit = ", under a memory limit of " + place.Megabytes(in.limits.memory)
+	}
+	return in.newFailure(result.FailedMemory, "%s after an OutOfMemoryError%s.", exit, limit)
+}

@@ -1,0 +1,183 @@
+// Package local builds and runs subjects as processes of this machine.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"abreast/internal/place"
+	"abreast/internal/place/build"
+	"abreast/internal/place/process"
+	"abreast/internal/result"
+)
+
+const hookTimeout = 10 * time.Minute
+
+// Options configure a Place.
+type Options struct {
+	// Self is the path of this tool's binary. Default: that of this process.
+	Self string
+	// CacheDir keeps the builds.
+	CacheDir string
+	// Unpinned leaves all cores to the generator, for a run that starts no subject on this machine.
+	Unpinned bool
+}
+
+// Place is this machine.
+type Place struct {
+	self     string
+	cores    cores
+	cache    *build.Cache
+	lifeline *process.Lifeline
+
+	mu      sync.Mutex
+	running map[*instance]bool
+}
+
+var _ place.Place = (*Place)(nil)
+
+// RunHelper runs one of the place's own sub-processes if args, those after the program's name, ask
+// for one. A main or TestMain calls it first, and exits if it was handled.
+func RunHelper(args []string) (handled bool, exit int) { return process.RunHelper(args) }
+
+// New returns this machine as a place.
+func New(options Options) (*Place, error) {
+	if runtime.GOOS == "windows" {
+		return nil, errors.New("subjects cannot be run on Windows itself: run abreast inside WSL (https://learn.microsoft.com/windows/wsl/install)")
+	}
+	self, err := filepath.Abs(options.Self)
+	if options.Self == "" {
+		self, err = os.Executable()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot find this tool's own binary: %w", err)
+	}
+	lifeline, err := process.NewLifeline(self)
+	if err != nil {
+		return nil, err
+	}
+	p := &Place{self: self, cores: cores{all: allowedCores()}, lifeline: lifeline, running: map[*instance]bool{}}
+	if !options.Unpinned {
+		p.cores = splitCores(allowedCores(), siblingsOf)
+	}
+	p.cache = &build.Cache{Dir: filepath.Join(options.CacheDir, "builds"), Run: p.runStep}
+	return p, nil
+}
+
+// Build makes a subject ready to start.
+func (p *Place) Build(ctx context.Context, spec place.BuildSpec) (place.Built, error) {
+	return p.cache.Build(ctx, spec)
+}
+
+// runStep runs one step of a build, on all cores.
+func (p *Place) runStep(ctx context.Context, step build.Step) (process.Outcome, error) {
+	port, err := reservePort(0)
+	if err != nil {
+		return process.Outcome{}, err
+	}
+	defer port.release()
+	supervisor, scratch, err := p.supervise(step.Log)
+	if err != nil {
+		return process.Outcome{}, err
+	}
+	vars := p.startVars(port.number, scratch, p.cores.count(p.cores.all), 0)
+	// An empty cache makes a Go build clean.
+	env := append(step.Tools.Apply(os.Environ()), "GOCACHE="+filepath.Join(scratch, "go-build"))
+	env = withoutGradleReuse(environment(env, vars, step.Env, false))
+	command := process.Command{Args: process.Shell(step.Command), Dir: step.Dir, Env: env, Cores: p.cores.all}
+	return supervisor.Run(ctx, command, step.Timeout)
+}
+
+// supervise starts a supervisor with a fresh scratch folder, which goes when it does.
+func (p *Place) supervise(log io.Writer) (*process.Supervisor, string, error) {
+	// The folder is made only once its supervisor runs, so that a crash never leaves it behind.
+	scratch, err := filepath.Abs(filepath.Join(os.TempDir(), "abreast-"+randomName()))
+	if err != nil {
+		return nil, "", err
+	}
+	supervisor, err := process.New(p.self, scratch, log)
+	if err != nil {
+		return nil, "", err
+	}
+	if err := os.Mkdir(scratch, 0o700); err != nil {
+		supervisor.Close()
+		return nil, "", fmt.Errorf("cannot make a scratch folder: %w", err)
+	}
+	return supervisor, scratch, nil
+}
+
+// Generators returns the one command that makes load.
+func (p *Place) Generators(ctx context.Context, args ...string) ([]*exec.Cmd, error) {
+	return []*exec.Cmd{p.GeneratorProgram(ctx, p.self, args...)}, nil
+}
+
+// GeneratorProgram returns a command that runs a program on the generator's cores.
+func (p *Place) GeneratorProgram(ctx context.Context, program string, args ...string) *exec.Cmd {
+	return p.lifeline.Command(ctx, p.cores.generator, program, args...)
+}
+
+// Hook runs a command to its end.
+func (p *Place) Hook(ctx context.Context, spec place.HookSpec) error {
+	timeout := spec.Timeout
+	if timeout == 0 {
+		timeout = hookTimeout
+	}
+	outcome, err := p.run(ctx, process.Command{Args: process.Shell(spec.Run), Dir: spec.Dir, Env: spec.Env}, timeout, spec.Log)
+	failure := &result.Failure{Kind: result.FailedHook, Log: outcome.Tail}
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil:
+		failure.Message = fmt.Sprintf("The hook %s could not be run: %v.", spec.Name, err)
+	case outcome.TimedOut:
+		failure.Message = fmt.Sprintf("The hook %s had not ended after %s.", spec.Name, timeout)
+	case !outcome.OK():
+		failure.Message = fmt.Sprintf("The hook %s %s.", spec.Name, outcome.Exit)
+	default:
+		return nil
+	}
+	return failure
+}
+
+func (p *Place) run(ctx context.Context, command process.Command, timeout time.Duration, log io.Writer) (process.Outcome, error) {
+	supervisor, err := process.New(p.self, "", log)
+	if err != nil {
+		return process.Outcome{}, err
+	}
+	return supervisor.Run(ctx, command, timeout)
+}
+
+// Close stops all that still runs.
+func (p *Place) Close() error {
+	p.mu.Lock()
+	running := slices.Collect(maps.Keys(p.running))
+	p.mu.Unlock()
+	errs := make([]error, len(running))
+	var stops sync.WaitGroup
+	for i, in := range running {
+		stops.Go(func() { errs[i] = in.Stop() })
+	}
+	stops.Wait()
+	p.lifeline.Close()
+	return errors.Join(errs...)
+}
+
+func (p *Place) track(in *instance, running bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if running {
+		p.running[in] = true
+	} else {
+		delete(p.running, in)
+	}
+}

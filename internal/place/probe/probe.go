@@ -1,0 +1,100 @@
+// Package probe finds the moment at which a service first answers.
+package probe
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"abreast/internal/place/process"
+	"abreast/internal/study"
+)
+
+// answerTimeout ends a request that a starting server took and forgot.
+const answerTimeout = 10 * time.Second
+
+// Timeout is how long a service has to get ready.
+func Timeout(ready study.Ready) time.Duration {
+	if ready.Timeout == 0 {
+		return time.Minute
+	}
+	return ready.Timeout.D()
+}
+
+// Await polls until one of the addresses accepts a connection and, unless path is empty, answers a
+// GET of it with a 2xx status. It returns that address, or at the context's end the last answer.
+func Await(ctx context.Context, addrs []string, path string) (string, error) {
+	began := time.Now()
+	var last error
+	for {
+		addr, err := Once(ctx, addrs, path)
+		if err == nil {
+			return addr, nil
+		}
+		deadline, limited := ctx.Deadline()
+		ended := ctx.Err() != nil || limited && !time.Now().Before(deadline)
+		// A try that was cut short says less than the one before, unless it alone got through.
+		if !ended || last == nil || addr != "" && strings.HasPrefix(last.Error(), nothingListens) {
+			last = err
+		}
+		if ended {
+			<-ctx.Done()
+			return "", last
+		}
+		// The wait stays a thousandth of what is measured, so that a slow start is not hammered.
+		process.Nap(min(max(500*time.Microsecond, time.Since(began)/1000), 20*time.Millisecond))
+	}
+}
+
+const nothingListens = "nothing accepted a connection on port "
+
+// Once is one try of Await. It returns the address that accepted a connection, if one did.
+func Once(ctx context.Context, addrs []string, path string) (string, error) {
+	dialer := net.Dialer{Timeout: time.Second, KeepAlive: -1}
+	for _, addr := range addrs {
+		conn, err := dialer.DialContext(ctx, "tcp", addr)
+		if err != nil {
+			continue
+		}
+		if path != "" {
+			err = get(ctx, conn, addr, path)
+		}
+		_ = conn.Close()
+		return addr, err
+	}
+	_, port, _ := net.SplitHostPort(addrs[0])
+	return "", fmt.Errorf("%s%s", nothingListens, port)
+}
+
+func get(ctx context.Context, conn net.Conn, addr, path string) error {
+	_ = conn.SetDeadline(time.Now().Add(answerTimeout))
+	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
+	request, err := http.NewRequest(http.MethodGet, "http://"+addr+"/"+strings.TrimPrefix(path, "/"), nil)
+	if err != nil {
+		return fmt.Errorf("%q is not a path", path)
+	}
+	request.Close = true
+	request.Header.Set("Accept", "*/*")
+	if err := request.Write(conn); err != nil {
+		return fmt.Errorf("GET %s could not be sent (%w)", path, err)
+	}
+	answer, err := http.ReadResponse(bufio.NewReader(conn), request)
+	if err != nil {
+		return fmt.Errorf("GET %s got no HTTP answer (%w)", path, err)
+	}
+	defer answer.Body.Close()
+	defer conn.Close() // first, or closing the body would read an endless one
+	if answer.StatusCode/100 == 2 {
+		// A short body is read, since a server may log a reset connection as an error.
+		_ = conn.SetDeadline(time.Now().Add(5 * time.Millisecond))
+		_, _ = io.Copy(io.Discard, answer.Body)
+		return nil
+	}
+	body, _ := io.ReadAll(io.LimitReader(answer.Body, 120))
+	return fmt.Errorf("GET %s was last answered with status %d %q", path, answer.StatusCode, strings.TrimSpace(string(body)))
+}

@@ -1,0 +1,54 @@
+//go:build !linux || portable
+
+package process
+
+import (
+	"time"
+
+	"github.com/shirou/gopsutil/v4/net"
+	ps "github.com/shirou/gopsutil/v4/process"
+)
+
+// This is the tree on macOS. The build tag "portable" lets the tests run it on Linux.
+
+func newestPid() int { return 0 }
+
+// awaitStopped has nothing to wait for, since macOS suspends a process as it is signalled.
+func awaitStopped(int, time.Time) bool { return true }
+
+func reapedCPU(int) time.Duration { return 0 }
+
+func resetPeak(int) bool { return false }
+
+func usageOf(pid int) Usage {
+	p := ps.Process{Pid: int32(pid)}
+	usage := Usage{Bytes: residentOf(pid)}
+	if times, err := p.Times(); err == nil {
+		usage.CPU = time.Duration((times.User + times.System) * float64(time.Second))
+	}
+	if n, err := p.NumFDs(); err == nil {
+		usage.Descriptors = int(n)
+	}
+	return usage
+}
+
+func residentOf(pid int) int64 {
+	memory, err := (&ps.Process{Pid: int32(pid)}).MemoryInfo()
+	if err != nil {
+		return 0
+	}
+	return int64(memory.RSS)
+}
+
+func listeningPorts(pids []int) (ports []int, ok bool) {
+	for _, pid := range pids {
+		sockets, err := net.ConnectionsPid("tcp", int32(pid))
+		ok = ok || err == nil
+		for _, socket := range sockets {
+			if socket.Status == "LISTEN" {
+				ports = append(ports, int(socket.Laddr.Port))
+			}
+		}
+	}
+	return ports, ok
+}
