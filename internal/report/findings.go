@@ -1,0 +1,184 @@
+package report
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"abreast/internal/analysis"
+	"abreast/internal/report/doc"
+)
+
+// doubt is all findings of one code. Its place in the list, from 1, is the mark beside a figure.
+type doubt struct {
+	code string
+	// findings has the gravest first.
+	findings []*analysis.Finding
+}
+
+func doubtsOf(findings []analysis.Finding) []doubt {
+	var doubts []doubt
+	for i := range findings {
+		at := slices.IndexFunc(doubts, func(d doubt) bool { return d.code == findings[i].Code })
+		if at < 0 {
+			at, doubts = len(doubts), append(doubts, doubt{code: findings[i].Code})
+		}
+		doubts[at].findings = append(doubts[at].findings, &findings[i])
+	}
+	return doubts
+}
+
+func (d doubt) severity() analysis.Severity { return d.findings[0].Severity }
+
+func (d doubt) tone() doc.Tone {
+	return map[analysis.Severity]doc.Tone{analysis.SeverityInvalid: doc.Bad, analysis.SeverityWarning: doc.Warn}[d.severity()]
+}
+
+func markOf(index int) doc.Span {
+	n := strconv.Itoa(index + 1)
+	return doc.Span{Text: "[" + n + "]", Tone: doc.Warn, Link: "finding-" + n}
+}
+
+// marks points to the findings with these codes, less some that are marked already. It starts with a space.
+func (v *view) marks(codes, marked []string) doc.Line {
+	var line doc.Line
+	for i, d := range v.doubts {
+		if slices.Contains(codes, d.code) && !slices.Contains(marked, d.code) {
+			if line == nil {
+				line = doc.Say(doc.Plain, " ")
+			}
+			line = append(line, markOf(i))
+		}
+	}
+	return line
+}
+
+// Of one code's findings, so many are shown at once; and of a log, so many lines in a terminal.
+const (
+	mostFindings = 3
+	mostLogLines = 10
+)
+
+func (v *view) findingCards() []doc.Block {
+	var cards []doc.Block
+	for i, d := range v.doubts {
+		mark := markOf(i)
+		card := doc.Card{ID: mark.Link, Tone: d.tone(), Badge: mark.Text + " " + string(d.severity()), Title: doc.Say(doc.Strong, d.code)}
+		shown := min(len(d.findings), mostFindings)
+		if v.brief && d.severity() == analysis.SeverityNote {
+			shown = 1
+		}
+		card.Blocks = v.findingBlocks(d, d.findings[:shown])
+		if rest := d.findings[shown:]; len(rest) > 0 && v.brief {
+			card.Title = card.Title.Add(doc.Soft, " (and "+strconv.Itoa(len(rest))+" more in the other formats)")
+		} else if len(rest) > 0 {
+			card.Blocks = append(card.Blocks, doc.Fold{Title: strconv.Itoa(len(rest)) + " more", Blocks: v.findingBlocks(d, rest)})
+		}
+		cards = append(cards, card)
+	}
+	return cards
+}
+
+// findingBlocks gives advice once for all findings in a row that share it.
+func (v *view) findingBlocks(d doubt, findings []*analysis.Finding) []doc.Block {
+	var blocks []doc.Block
+	for i, f := range findings {
+		var line doc.Line
+		if f.Workload != "" && len(v.workloads) > 1 {
+			line = doc.Say(doc.Strong, string(f.Workload)).Add(doc.Plain, ": ")
+		}
+		line = line.Add(doc.Plain, f.Message)
+		if f.Severity != d.severity() {
+			line = line.Add(doc.Soft, " ("+string(f.Severity)+")")
+		}
+		blocks = append(blocks, line)
+		for _, evidence := range f.Evidence {
+			blocks = append(blocks, v.verbatim(evidence))
+		}
+		if i+1 < len(findings) && findings[i+1].Advice == f.Advice && slices.Equal(findings[i+1].Voids, f.Voids) {
+			continue
+		}
+		if advice := join(" ", voided(f), f.Advice); advice != "" {
+			blocks = append(blocks, doc.Say(doc.Soft, "→ ").Add(doc.Plain, advice))
+		}
+	}
+	return blocks
+}
+
+// voided says, as a sentence, which metrics get no verdict.
+func voided(f *analysis.Finding) string {
+	var titles []string
+	for _, name := range f.Voids {
+		switch {
+		case name == "all" && f.Workload == "":
+			return ""
+		case name == "all":
+			return "This voids every figure of the workload."
+		case strings.HasPrefix(name, "latency_"):
+			titles = appendNew(titles, "latency")
+		default:
+			titles = appendNew(titles, metricOf(name, "").Title)
+		}
+	}
+	if titles == nil {
+		return ""
+	}
+	return "This voids " + strings.Join(titles, ", ") + "."
+}
+
+// verbatim keeps only the end of a long text for a terminal.
+func (v *view) verbatim(text string) doc.Verbatim {
+	if lines := strings.Split(strings.TrimRight(text, "\n"), "\n"); v.brief && len(lines) > mostLogLines {
+		text = "…\n" + strings.Join(lines[len(lines)-mostLogLines:], "\n")
+	}
+	return doc.Verbatim(text)
+}
+
+// failureCards tells of subjects that failed or were skipped, unless a finding does.
+func (v *view) failureCards() []doc.Block {
+	var cards []doc.Block
+	for _, f := range v.Failures {
+		if slices.ContainsFunc(v.Findings, func(found analysis.Finding) bool {
+			return string(found.Subject) == f.Subject && found.Workload == f.Workload && strings.Contains(found.Message, f.Message)
+		}) {
+			continue
+		}
+		card := doc.Card{Tone: doc.Bad, Badge: "failed", Title: doc.Say(doc.Strong, f.Subject).Add(doc.Plain, " ("+join(", in ", string(f.Kind), string(f.Workload))+")")}
+		card.Blocks = []doc.Block{doc.Say(doc.Plain, f.Message)}
+		if f.Log != "" {
+			card.Blocks = append(card.Blocks, v.verbatim(f.Log))
+		}
+		cards = append(cards, card)
+	}
+	for _, s := range v.Skipped {
+		cards = append(cards, doc.Card{Badge: "skipped", Title: doc.Say(doc.Strong, s.Subject), Blocks: []doc.Block{doc.Say(doc.Plain, s.Reason)}})
+	}
+	return cards
+}
+
+// caveat sums up, beside the verdict, all that limits it. It is empty if nothing does.
+func (v *view) caveat() doc.Line {
+	var parts []doc.Line
+	if !v.Complete {
+		parts = append(parts, doc.Say(doc.Warn, "the run was interrupted"))
+	}
+	var failed []string
+	for _, f := range v.Failures {
+		failed = appendNew(failed, f.Subject)
+	}
+	if failed != nil {
+		parts = append(parts, doc.Say(doc.Bad, strings.Join(failed, ", ")+" failed"))
+	}
+	for i, d := range v.doubts {
+		parts = append(parts, doc.Line{markOf(i), {Text: " " + d.code}})
+	}
+	var line doc.Line
+	for i, part := range parts {
+		separator := doc.Span{Text: "; "}
+		if i == 0 {
+			separator = doc.Span{Text: "To doubt: ", Tone: doc.Strong}
+		}
+		line = append(append(line, separator), part...)
+	}
+	return line
+}

@@ -1,0 +1,174 @@
+package report
+
+import (
+	"encoding/xml"
+	"io"
+	"strings"
+
+	"abreast/internal/analysis"
+	"abreast/internal/report/doc"
+	"abreast/internal/report/number"
+)
+
+type junitSuites struct {
+	XMLName xml.Name `xml:"testsuites"`
+	Name    string   `xml:"name,attr"`
+	junitCounts
+	Suites []*junitSuite `xml:"testsuite"`
+}
+
+type junitCounts struct {
+	Tests    int `xml:"tests,attr"`
+	Failures int `xml:"failures,attr"`
+	Errors   int `xml:"errors,attr"`
+}
+
+type junitSuite struct {
+	Name string `xml:"name,attr"`
+	junitCounts
+	Skipped int         `xml:"skipped,attr"`
+	Cases   []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string        `xml:"name,attr"`
+	Class   string        `xml:"classname,attr"`
+	Skipped *junitProblem `xml:"skipped"`
+	Error   *junitProblem `xml:"error"`
+	Failure *junitProblem `xml:"failure"`
+	Output  string        `xml:"system-out,omitempty"`
+}
+
+type junitProblem struct {
+	Message string `xml:"message,attr"`
+	Type    string `xml:"type,attr,omitempty"`
+	Detail  string `xml:",chardata"`
+}
+
+// writeJUnit has a failed case for just what makes the exit status other than 0. A verdict alone
+// fails nothing.
+func writeJUnit(w io.Writer, in Input) error {
+	v := newView(in)
+	all := junitSuites{Name: doc.Printable(v.Study)}
+	all.add("run", v.runCases())
+	all.add("verdicts", v.verdictCases())
+	all.add("gate", v.gateCases())
+	all.add("thresholds", v.thresholdCases())
+	all.add("findings", v.findingCases())
+	data, err := xml.MarshalIndent(all, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(w, xml.Header+string(data)+"\n")
+	return err
+}
+
+func (all *junitSuites) add(name string, cases []junitCase) {
+	suite := &junitSuite{Name: all.Name + "." + name, Cases: cases}
+	for i := range cases {
+		c := &cases[i]
+		c.Name, c.Class, c.Output = doc.Printable(c.Name), suite.Name, printableLines(c.Output)
+		suite.Tests++
+		switch {
+		case c.Error != nil:
+			suite.Errors++
+		case c.Failure != nil:
+			suite.Failures++
+		case c.Skipped != nil:
+			suite.Skipped++
+		}
+	}
+	if suite.Tests > 0 {
+		all.Tests, all.Failures, all.Errors = all.Tests+suite.Tests, all.Failures+suite.Failures, all.Errors+suite.Errors
+		all.Suites = append(all.Suites, suite)
+	}
+}
+
+func printableLines(text string) string { return strings.Join(doc.Verbatim(text).Lines(), "\n") }
+
+func problem(kind, message, detail string) *junitProblem {
+	return &junitProblem{Message: doc.Printable(message), Type: kind, Detail: printableLines(detail)}
+}
+
+func (v *view) runCases() []junitCase {
+	cases := []junitCase{{Name: "the run is complete", Output: v.overview()}}
+	if !v.Complete {
+		cases[0].Error = problem("interrupted", "The run was interrupted.", "")
+	}
+	for _, f := range v.Failures {
+		cases = append(cases, junitCase{Name: join(" ", f.Subject, string(f.Workload), string(f.Kind)), Error: problem(string(f.Kind), f.Message, f.Log)})
+	}
+	for _, s := range v.Skipped {
+		cases = append(cases, junitCase{Name: s.Subject, Skipped: problem("", s.Reason, "")})
+	}
+	return cases
+}
+
+func comparisonLine(c *analysis.Comparison) string {
+	text := join(" ", whereOf(c.Measure), c.Metric) + ": " + change(c)
+	if detail := join("; ", changeInterval(c), strings.Join(c.Findings, ", ")); detail != "" {
+		text += " (" + detail + ")"
+	}
+	return doc.Printable(text)
+}
+
+func (v *view) verdictCases() []junitCase {
+	var cases []junitCase
+	for _, closing := range v.Verdicts {
+		lines := []string{closing.Sentence}
+		for i := range closing.Judged {
+			lines = append(lines, comparisonLine(&closing.Judged[i]))
+		}
+		cases = append(cases, junitCase{Name: closing.Subject + " against " + closing.Baseline, Output: strings.Join(lines, "\n")})
+	}
+	return cases
+}
+
+func (v *view) gateCases() []junitCase {
+	if v.Gate == nil {
+		return nil
+	}
+	judged := func(name, text string, outcome analysis.GateOutcome) junitCase {
+		c := junitCase{Name: name, Output: text}
+		switch {
+		case outcome == analysis.GateFailed || outcome == analysis.GateUnclear && v.Gate.FailIfUnclear:
+			c.Failure = problem(string(outcome), text, "")
+		case outcome == analysis.GateUnclear:
+			c.Skipped = problem("", text, "")
+		}
+		return c
+	}
+	cases := []junitCase{judged("the gate", v.Gate.Sentence, v.Gate.Outcome)}
+	for _, check := range v.Gate.Checks {
+		text := comparisonLine(&check.Comparison) + ", with a limit of " + number.Percent(check.Limit)
+		cases = append(cases, judged(join(" ", check.Subject, whereOf(check.Measure), check.Metric), text, check.Outcome))
+	}
+	return cases
+}
+
+func (v *view) thresholdCases() []junitCase {
+	var cases []junitCase
+	for _, t := range v.Thresholds {
+		c := junitCase{Name: join(" ", t.Subject, t.Workload, t.Params.String()) + ": " + t.Text, Output: thresholdDetail(t)}
+		if !t.Held {
+			c.Failure = problem("threshold", join(": ", t.Text+" did not hold", c.Output), "")
+		}
+		cases = append(cases, c)
+	}
+	return cases
+}
+
+func (v *view) findingCases() []junitCase {
+	var cases []junitCase
+	for _, f := range v.Findings {
+		c := junitCase{Name: join(" ", f.Code, string(f.Subject), string(f.Workload))}
+		detail := join("\n", strings.Join(f.Evidence, "\n"), f.Advice)
+		if f.Severity == analysis.SeverityInvalid {
+			c.Failure = problem(f.Code, f.Message, detail)
+		} else {
+			c.Output = join("\n", string(f.Severity)+": "+f.Message, detail)
+		}
+		cases = append(cases, c)
+	}
+	return cases
+}

@@ -1,0 +1,249 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"abreast/internal/report/doc"
+	"abreast/internal/report/number"
+	"abreast/internal/result"
+)
+
+func (v *view) title() string {
+	return join(": ", v.Study, strings.Join(v.subjects, " vs "))
+}
+
+// overview says in a line how much was measured, and where.
+func (v *view) overview() string {
+	run, env := &v.record.Run, &v.record.Environment
+	if run.Rounds == 0 {
+		return ""
+	}
+	rounds := count(run.Rounds, "round")
+	if !v.Complete {
+		reached := 0
+		for i := range v.record.Trials {
+			reached = max(reached, v.record.Trials[i].Round)
+		}
+		rounds = fmt.Sprintf("interrupted in round %d of %d", max(reached, 1), run.Rounds)
+	}
+	machine := ""
+	if env.Cores > 0 {
+		machine = env.OS + "/" + env.Arch + ", " + count(env.Cores, "core")
+	}
+	return join(" · ", rounds, number.Elapsed(run.Seconds), run.Place, machine)
+}
+
+// schedule says how a workload was measured, and why so.
+func schedule(w *workload) string {
+	how := map[string]string{"slices": "measured in alternating slices", "blocks": "measured in blocks, one subject at a time"}[w.Schedule]
+	if how == "" {
+		return ""
+	}
+	return join(": ", how, w.Why)
+}
+
+// settings gives, for each of a subject's toolchains and runtime settings, the values that it had.
+func (v *view) settings() (names []string, of map[[2]string][]string) {
+	of = map[[2]string][]string{}
+	add := func(subject string, settings map[string]string) {
+		for _, name := range slices.Sorted(maps.Keys(settings)) {
+			key := [2]string{subject, name}
+			names, of[key] = appendNew(names, name), appendNew(of[key], settings[name])
+		}
+	}
+	for _, s := range v.record.Run.Subjects {
+		add(s.Name, s.Toolchains)
+	}
+	for i := range v.record.Trials {
+		if t := &v.record.Trials[i]; t.Start != nil {
+			add(t.Subject, t.Start.Settings)
+		}
+	}
+	return names, of
+}
+
+// settingLines gives first the settings that all subjects share, then each one's own.
+func (v *view) settingLines() []doc.Block {
+	names, of := v.settings()
+	var shared []string
+	own := map[string][]string{}
+	for _, name := range names {
+		same := len(v.subjects) > 1
+		for _, subject := range v.subjects {
+			same = same && slices.Equal(of[[2]string{subject, name}], of[[2]string{v.subjects[0], name}])
+		}
+		for _, subject := range v.subjects {
+			values := of[[2]string{subject, name}]
+			if text := name + " " + strings.Join(values, " / "); values != nil && same {
+				shared = appendNew(shared, text)
+			} else if values != nil {
+				own[subject] = append(own[subject], text)
+			}
+		}
+	}
+	var blocks []doc.Block
+	if shared != nil {
+		blocks = append(blocks, doc.Say(doc.Soft, "all: "+strings.Join(shared, ", ")))
+	}
+	for _, subject := range v.subjects {
+		if own[subject] != nil {
+			blocks = append(blocks, doc.Say(doc.Soft, subject+": "+strings.Join(own[subject], ", ")))
+		}
+	}
+	return blocks
+}
+
+// settingBlocks says what each subject is, and how it ran.
+func (v *view) settingBlocks() []doc.Block {
+	var blocks []doc.Block
+	if names, of := v.settings(); names != nil && v.subjects != nil {
+		table := doc.Table{Columns: v.subjectColumns("setting", v.subjects, true)}
+		for _, name := range names {
+			cells := []doc.Cell{plainCell(name)}
+			for _, subject := range v.subjects {
+				cells = append(cells, plainCell(cmp.Or(strings.Join(of[[2]string{subject, name}], " / "), number.Absent)))
+			}
+			table.Rows = append(table.Rows, doc.Row{Cells: cells})
+		}
+		blocks = append(blocks, table)
+	}
+	for _, s := range v.record.Run.Subjects {
+		if s.Command != "" {
+			line := doc.Line{{Text: s.Name, Tone: doc.Strong, Key: v.colors[s.Name] + 1}}
+			blocks = append(blocks, line.Add(doc.Plain, " "+s.Description), doc.Verbatim(s.Command))
+		}
+	}
+	return blocks
+}
+
+// machineBlocks has the machine, and what repeats the run.
+func (v *view) machineBlocks() []doc.Block {
+	run, env := &v.record.Run, &v.record.Environment
+	if run.Rounds == 0 {
+		return nil
+	}
+	memory := ""
+	if env.MemoryBytes > 0 {
+		memory = number.Format(float64(env.MemoryBytes), "bytes")
+	}
+	table := doc.Table{Columns: []doc.Column{{Label: true}, {Words: true}}}
+	for _, fact := range [][2]string{
+		{"started", run.Started.UTC().Format("2006-01-02 15:04 MST")},
+		{"place", run.Place},
+		{"processor", join(", ", env.CPU, count(env.Cores, "core"))},
+		{"subjects' cores", cores(env.SubjectCores)},
+		{"generator's cores", cores(env.GeneratorCores)},
+		{"memory", memory},
+		{"system", join(" ", join("/", env.OS, env.Arch), env.Kernel)},
+		{"abreast", env.Version},
+		{"seed", strconv.FormatUint(run.Seed, 10)},
+	} {
+		if fact[1] != "" {
+			table.Rows = append(table.Rows, doc.Row{Cells: []doc.Cell{plainCell(fact[0]), plainCell(fact[1])}})
+		}
+	}
+	blocks := []doc.Block{table}
+	for _, note := range env.Notes {
+		blocks = append(blocks, doc.Say(doc.Plain, note))
+	}
+	if run.Command != "" {
+		blocks = append(blocks, doc.Say(doc.Plain, "To repeat the run:"), doc.Verbatim(run.Command))
+	}
+	return blocks
+}
+
+func cores(numbers []int) string {
+	parts := make([]string, len(numbers))
+	for i, n := range numbers {
+		parts[i] = strconv.Itoa(n)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// remarks tells what a workload's figures can't: how a search or a ramp ended, how a drain was
+// timed, and how a script's checks went.
+func (v *view) remarks(w *workload) []doc.Block {
+	var texts []string
+	who := map[string][]string{}
+	for _, subject := range w.subjects {
+		trials := v.trialsOf(w, subject)
+		var said []string
+		times := map[string]int{}
+		var passed, failed int64
+		for _, t := range trials {
+			if text := remarkOn(t); text != "" {
+				if times[text]++; times[text] == 1 {
+					said = append(said, text)
+				}
+			}
+			if t.Script != nil {
+				passed, failed = passed+t.Script.ChecksPassed, failed+t.Script.ChecksFailed
+			}
+		}
+		said = said[:min(len(said), mostFindings)]
+		for i, text := range said {
+			if times[text] < len(trials) {
+				said[i] += fmt.Sprintf(" (%d of %d trials)", times[text], len(trials))
+			}
+		}
+		if passed+failed > 0 {
+			said = append(said, number.Count(passed)+" of the script's "+number.Count(passed+failed)+" checks passed")
+		}
+		if text := strings.Join(said, "; "); text != "" {
+			texts, who[text] = appendNew(texts, text), append(who[text], subject)
+		}
+	}
+	var blocks []doc.Block
+	for _, text := range texts {
+		blocks = append(blocks, doc.Say(doc.Soft, strings.Join(who[text], ", ")+": "+text))
+	}
+	return blocks
+}
+
+func remarkOn(t *result.Trial) string {
+	switch {
+	case t.Breakpoint != nil && t.Breakpoint.Broke == "":
+		return "nothing broke, so the breakpoint lies above the top of the ramp"
+	case t.Breakpoint != nil:
+		return "the ramp ended on: " + t.Breakpoint.Broke
+	case t.Capacity != nil && t.Capacity.Bound == "generator":
+		return "the generator gave out first, so the capacity is at least this"
+	case t.Capacity != nil && t.Capacity.Bound != "":
+		return "the highest rate allowed held, so the capacity is at least this"
+	case t.Capacity != nil && t.Capacity.Requests == 0:
+		return "no rate held"
+	case t.Drain != nil && t.Drain.ResolutionSeconds > 0:
+		return number.Count(t.Drain.Messages) + " messages, timed by " + t.Drain.From + " to within " + number.Format(t.Drain.ResolutionSeconds, "s")
+	case t.Drain != nil:
+		return number.Count(t.Drain.Messages) + " messages, timed by " + t.Drain.From
+	}
+	return ""
+}
+
+// warmups says how long each subject took to stop getting faster. It is nil where that was not watched.
+func (v *view) warmups(w *workload) []doc.Block {
+	var parts []string
+	for _, subject := range w.subjects {
+		sum, n, capped := 0.0, 0, ""
+		for _, t := range v.trialsOf(w, subject) {
+			if t.Warmup != nil && t.Warmup.Auto && t.Warmup.First {
+				sum, n = sum+t.Warmup.Seconds, n+1
+				if t.Warmup.Capped {
+					capped = " (cut short)"
+				}
+			}
+		}
+		if n > 0 {
+			parts = append(parts, subject+" "+number.Format(sum/float64(n), "s")+capped)
+		}
+	}
+	if parts == nil {
+		return nil
+	}
+	return []doc.Block{doc.Say(doc.Soft, "Mean warm-up until steady: "+strings.Join(parts, ", "))}
+}

@@ -1,0 +1,239 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"abreast/internal/analysis"
+	"abreast/internal/report/doc"
+	"abreast/internal/report/number"
+)
+
+// verdictBlocks answers the study's question.
+func (v *view) verdictBlocks() []doc.Block {
+	var blocks []doc.Block
+	switch {
+	case !v.measured():
+		blocks = append(blocks, doc.Say(doc.Plain, "No trial was finished, so there is no verdict."))
+	case len(v.Verdicts) == 0:
+		blocks = append(blocks, doc.Say(doc.Plain, "Only "+strings.Join(v.subjects, ", ")+" was measured, so there is nothing to compare."))
+	}
+	for _, closing := range v.Verdicts {
+		if !v.measured() {
+			break
+		}
+		card := doc.Card{Tone: toneOf(closing.Verdict), Badge: string(closing.Verdict), Title: doc.Say(doc.Plain, closing.Sentence)}
+		if closing.Verdict != analysis.Invalid {
+			card.Blocks = append(v.judgedTables(closing), v.besides(closing)...)
+		}
+		blocks = append(blocks, card)
+	}
+	if card, ok := v.thresholdCard(); ok {
+		blocks = append(blocks, card)
+	}
+	if v.Gate != nil {
+		blocks = append(blocks, v.gateCard())
+	}
+	return blocks
+}
+
+// judgedTables has one for the workloads that are judged on the same metrics. A terminal leaves a
+// big matrix to the verdict's sentence.
+func (v *view) judgedTables(closing analysis.Closing) []doc.Block {
+	var kinds []string
+	ofKind := map[string][]*analysis.Comparison{}
+	for i, c := range closing.Judged {
+		if w := v.named[string(c.Workload)]; w != nil && (!v.brief || !w.big()) {
+			kind := strings.Join(w.Judged, " ")
+			kinds, ofKind[kind] = appendNew(kinds, kind), append(ofKind[kind], &closing.Judged[i])
+		}
+	}
+	var tables []doc.Block
+	for _, kind := range kinds {
+		tables = append(tables, v.judgedTable(ofKind[kind]))
+	}
+	return tables
+}
+
+// judgedTable has a row for each cell, or one for all of a big matrix, and a column for each metric.
+func (v *view) judgedTable(judged []*analysis.Comparison) doc.Table {
+	var rows, metrics []string
+	found := map[[2]string][]*analysis.Comparison{}
+	corner := "change"
+	for _, c := range judged {
+		row := whereOf(c.Measure)
+		switch w := v.named[string(c.Workload)]; {
+		case w.big():
+			row = w.Name + ", " + count(len(w.cells), "cell")
+		case len(v.workloads) == 1 && len(c.Params) > 0:
+			row = c.Params.String()
+		}
+		if changeInterval(c) != "" && !v.named[string(c.Workload)].big() {
+			corner = "change (95% interval)"
+		}
+		rows, metrics = appendNew(rows, row), appendNew(metrics, c.Metric)
+		found[[2]string{row, c.Metric}] = append(found[[2]string{row, c.Metric}], c)
+	}
+	table := doc.Table{Columns: []doc.Column{{Cell: doc.Cell{Main: doc.Say(doc.Soft, corner)}, Label: true}}}
+	for _, metric := range metrics {
+		table.Columns = append(table.Columns, wordsColumn(metricOf(metric, "").Title))
+	}
+	for _, row := range rows {
+		cells := []doc.Cell{plainCell(row)}
+		for _, metric := range metrics {
+			cells = append(cells, v.judgedCell(found[[2]string{row, metric}]))
+		}
+		table.Rows = append(table.Rows, doc.Row{Cells: cells})
+	}
+	return table
+}
+
+func (v *view) judgedCell(all []*analysis.Comparison) doc.Cell {
+	var cell doc.Cell
+	var codes []string
+	aside := ""
+	switch len(all) {
+	case 0:
+		return doc.Cell{Main: doc.Say(doc.Soft, number.Absent)}
+	case 1:
+		c := all[0]
+		cell.Main, aside = doc.Say(toneOf(c.Verdict), change(c)), changeInterval(c)
+		if c.Verdict == analysis.Unclear && c.RoundsNeeded > 0 && !v.brief {
+			aside += "; about " + count(c.RoundsNeeded, "round") + " would tell"
+		}
+	default:
+		for _, verdict := range []analysis.Verdict{analysis.Better, analysis.Worse, analysis.Same, analysis.Unclear, analysis.Invalid} {
+			if n := len(withVerdict(all, verdict)); n > 0 {
+				if cell.Main != nil {
+					cell.Main = cell.Main.Add(doc.Plain, ", ")
+				}
+				cell.Main = cell.Main.Add(toneOf(verdict), fmt.Sprint(n, " ", verdict))
+			}
+		}
+		if reach := changeRange(all); reach != "" {
+			aside = reach + " by cell"
+		}
+	}
+	for _, c := range all {
+		for _, code := range c.Findings {
+			codes = appendNew(codes, code)
+		}
+	}
+	if aside != "" {
+		cell.Aside = doc.Say(doc.Soft, "("+aside+")")
+	}
+	cell.Main = append(cell.Main, v.marks(codes, nil)...)
+	return cell
+}
+
+func withVerdict(all []*analysis.Comparison, verdict analysis.Verdict) []*analysis.Comparison {
+	return slices.DeleteFunc(slices.Clone(all), func(c *analysis.Comparison) bool { return c.Verdict != verdict })
+}
+
+// changeRange runs from the least estimate to the greatest, of those that are valid ratios.
+func changeRange(all []*analysis.Comparison) string {
+	var ratios []float64
+	for _, c := range all {
+		if c.Ratio != nil && c.Verdict != analysis.Invalid {
+			ratios = append(ratios, *c.Ratio)
+		}
+	}
+	if ratios == nil {
+		return ""
+	}
+	low, high := number.Change(slices.Min(ratios)), number.Change(slices.Max(ratios))
+	if low == high {
+		return low
+	}
+	return low + " to " + high
+}
+
+// costs are the metrics that are worth a word beside the verdict, though it does not rest on them.
+var costs = []string{"cpu_per_request", "rss_peak", "rss_idle", "startup"}
+
+// besides says at which costs a subject is shown to be better or worse.
+func (v *view) besides(closing analysis.Closing) []doc.Block {
+	said := map[analysis.Verdict][]string{}
+	for _, metric := range costs {
+		if slices.ContainsFunc(closing.Judged, func(c analysis.Comparison) bool { return c.Metric == metric }) {
+			continue
+		}
+		var all []*analysis.Comparison
+		for _, w := range append(slices.Clone(v.workloads), v.alone) {
+			for _, cell := range w.cells {
+				if c := v.comparison(w.at(cell), metric, closing.Subject); c != nil {
+					all = append(all, c)
+				}
+			}
+		}
+		for _, verdict := range []analysis.Verdict{analysis.Better, analysis.Worse} {
+			some := withVerdict(all, verdict)
+			if len(some) == 0 {
+				continue
+			}
+			detail := changeRange(some)
+			if len(some) < len(all) {
+				detail = join(" ", detail, fmt.Sprintf("in %d of %d cells", len(some), len(all)))
+			}
+			said[verdict] = append(said[verdict], metricOf(metric, "").Title+" ("+detail+")")
+		}
+	}
+	var blocks []doc.Block
+	for _, verdict := range []analysis.Verdict{analysis.Better, analysis.Worse} {
+		if said[verdict] != nil {
+			line := doc.Say(doc.Plain, "Besides, ").Add(toneOf(verdict), string(verdict))
+			blocks = append(blocks, line.Add(doc.Plain, " at "+strings.Join(said[verdict], ", ")+"."))
+		}
+	}
+	return blocks
+}
+
+var gateTones = map[analysis.GateOutcome]doc.Tone{analysis.GatePassed: doc.Good, analysis.GateUnclear: doc.Warn, analysis.GateFailed: doc.Bad}
+
+// mostChecks is how many of a gate's are shown at once.
+const mostChecks = 6
+
+// gateCard shows the checks that did not pass, the failed ones first.
+func (v *view) gateCard() doc.Card {
+	card := doc.Card{Tone: gateTones[v.Gate.Outcome], Badge: "gate " + string(v.Gate.Outcome), Title: doc.Say(doc.Plain, v.Gate.Sentence)}
+	var open []analysis.GateCheck
+	for _, outcome := range []analysis.GateOutcome{analysis.GateFailed, analysis.GateUnclear} {
+		for _, check := range v.Gate.Checks {
+			if check.Outcome == outcome {
+				open = append(open, check)
+			}
+		}
+	}
+	shown := min(len(open), mostChecks)
+	if shown > 0 {
+		card.Blocks = append(card.Blocks, v.gateTable(open[:shown]))
+	}
+	if shown < len(open) {
+		card.Blocks = append(card.Blocks, doc.Say(doc.Soft, count(len(open)-shown, "more check")+" did not pass."))
+	}
+	if shown < len(v.Gate.Checks) {
+		card.Blocks = append(card.Blocks, doc.Fold{Title: "Every check of the gate", Blocks: []doc.Block{v.gateTable(v.Gate.Checks)}})
+	}
+	return card
+}
+
+func (v *view) gateTable(checks []analysis.GateCheck) doc.Table {
+	table := doc.Table{Columns: []doc.Column{
+		{Cell: plainCell("check"), Label: true}, wordsColumn("outcome"), wordsColumn("change"),
+		{Cell: plainCell("limit")}, {Cell: plainCell("could see"), Optional: true},
+	}}
+	for _, check := range checks {
+		seen := number.Absent
+		if check.Detectable != nil {
+			seen = number.Percent(*check.Detectable)
+		}
+		table.Rows = append(table.Rows, doc.Row{Group: join(" · ", check.Subject, whereOf(check.Measure)), Cells: []doc.Cell{
+			plainCell(metricOf(check.Metric, "").Title),
+			{Main: doc.Say(gateTones[check.Outcome], string(check.Outcome))},
+			v.judgedCell([]*analysis.Comparison{&check.Comparison}),
+			plainCell(number.Percent(check.Limit)), plainCell(seen),
+		}})
+	}
+	return table
+}

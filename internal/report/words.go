@@ -1,0 +1,147 @@
+package report
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"abreast/internal/analysis"
+	"abreast/internal/report/doc"
+	"abreast/internal/report/number"
+	"abreast/internal/result"
+)
+
+// count writes "1 round" or "6 rounds".
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number.Count(int64(n)) + " " + noun
+}
+
+// join leaves out empty parts.
+func join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), separator)
+}
+
+// appendNew suits short lists only.
+func appendNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
+
+// titleOf is a metric's title at the start of a heading. One like "p95 latency" is left as it is.
+func titleOf(m *result.Metric) string {
+	if m.Quantile > 0 && m.Quantile < 1 || strings.HasPrefix(m.Name, result.TrendPrefix) {
+		return m.Title
+	}
+	first, size := utf8.DecodeRuneInString(m.Title)
+	return string(unicode.ToUpper(first)) + m.Title[size:]
+}
+
+// noteOf says which way is good, and the unit where a chart's ticks don't.
+func noteOf(m *result.Metric) string {
+	unit := ""
+	if m.Unit == "req/s" || m.Unit == "connections" || m.Unit == "cores" {
+		unit = m.Unit
+	}
+	return join(", ", unit, betterWay(m))
+}
+
+func betterWay(m *result.Metric) string {
+	return map[result.Direction]string{result.Higher: "higher is better", result.Lower: "lower is better"}[m.Better]
+}
+
+func whereOf(m analysis.Measure) string {
+	return join(" ", string(m.Workload), m.Params.String(), string(m.Step))
+}
+
+func toneOf(verdict analysis.Verdict) doc.Tone {
+	switch verdict {
+	case analysis.Better:
+		return doc.Good
+	case analysis.Worse:
+		return doc.Bad
+	case analysis.Invalid:
+		return doc.Warn
+	case analysis.Mixed:
+		return doc.Strong
+	}
+	return doc.Plain
+}
+
+// amount writes a comparison's estimate, or an end of its interval.
+func amount(c *analysis.Comparison, value float64) string {
+	if c.Ratio != nil {
+		return number.Change(value)
+	}
+	unit := metricOf(c.Metric, "").Unit
+	text := number.Format(value, unit)
+	if unit == "share" {
+		text = number.Digits(value*100) + " points"
+	}
+	if value > 0 {
+		return "+" + text
+	}
+	return text
+}
+
+func estimateOf(c *analysis.Comparison) float64 {
+	switch {
+	case c.Ratio != nil:
+		return *c.Ratio
+	case c.Difference != nil:
+		return *c.Difference
+	}
+	return 0
+}
+
+// change writes a comparison as "+12% better". One that is invalid gets no figure.
+func change(c *analysis.Comparison) string {
+	if c.Verdict == analysis.Invalid {
+		return string(c.Verdict)
+	}
+	if c.Verdict == analysis.Unclear && measuredOnce(c) {
+		return amount(c, estimateOf(c))
+	}
+	return amount(c, estimateOf(c)) + " " + string(c.Verdict)
+}
+
+// measuredOnce is true for a metric such as build time, which no number of rounds would settle.
+func measuredOnce(c *analysis.Comparison) bool { return metricOf(c.Metric, "").OfSubject != nil }
+
+// changeInterval is empty where there is none to show.
+func changeInterval(c *analysis.Comparison) string {
+	if c.Low == nil || c.High == nil || c.Verdict == analysis.Invalid {
+		return ""
+	}
+	return amount(c, *c.Low) + " to " + amount(c, *c.High)
+}
+
+// spread writes the wider side of a result's interval: "±4%", never under 1%, or "×÷3.20" from a doubling on.
+func spread(r *analysis.Result) string {
+	if r.Low == nil || r.High == nil || r.Value <= 0 {
+		return ""
+	}
+	switch reach := *r.High / r.Value; {
+	case r.Unit == "share":
+		return "±" + number.Digits((*r.High-r.Value)*100)
+	case reach >= 99.5:
+		return "×÷99+"
+	case reach >= 1.995:
+		return "×÷" + number.Digits(reach)
+	default:
+		return "±" + number.Count(max(int64((reach-1)*100+0.5), 1)) + "%"
+	}
+}
+
+// interval gives a result's, or an empty one.
+func interval(low, high *float64) (float64, float64) {
+	if low == nil || high == nil {
+		return 0, 0
+	}
+	return *low, *high
+}
