@@ -90,7 +90,7 @@ func subjectClause(t *result.Trial) string {
 	if busy, known := subjectBusy(t); known {
 		return fmt.Sprintf(", while %s used %s of its CPU", t.Subject, percent(busy))
 	}
-	return " in loading " + t.Subject
+	return " during the load on " + t.Subject
 }
 
 func generatorBound(s *sample) *hit {
@@ -126,7 +126,7 @@ func generatorLimit(s *sample) *hit {
 	}
 	return &hit{
 		severity: SeverityInvalid,
-		message:  fmt.Sprintf("The generator ran out of %s in loading %s, which is no failure of the subject.", loads[i].Generator.Limit, s.subject.Name),
+		message:  fmt.Sprintf("The generator ran out of %s during the load on %s, which is no failure of the subject.", loads[i].Generator.Limit, s.subject.Name),
 		advice:   "Keep connections alive, use fewer, or raise the limit: ulimit -n for descriptors, net.ipv4.ip_local_port_range for ports.",
 	}
 }

@@ -49,7 +49,7 @@ func unequalCalls(s *sample) *hit {
 			}
 			return &hit{
 				severity: SeverityInvalid, weight: math.Abs(a - b),
-				message: fmt.Sprintf("%s makes %s calls to %s for each %s, and %s makes %s.", s.subject.Name, digits(a, 2), d.Name, each, s.baseline.subject.Name, digits(b, 2)),
+				message: fmt.Sprintf("%s calls %s %.2f times for each %s, and %s %.2f times.", s.subject.Name, d.Name, a, each, s.baseline.subject.Name, b),
 				advice:  "They do unequal work. Look for a cache, a retry or a skipped call on one side.",
 			}
 		}

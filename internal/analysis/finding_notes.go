@@ -55,7 +55,7 @@ func fewSamples(s *sample) *hit {
 	if len(h.bears) == 0 {
 		return nil
 	}
-	h.message = fmt.Sprintf("%s answered only %s requests at a time, too few for its %s", s.subject.Name, count(n), title(h.bears[0]))
+	h.message = fmt.Sprintf("%s answered only %s requests in a window, too few for its %s", s.subject.Name, count(n), title(h.bears[0]))
 	if len(h.bears) > 1 {
 		h.message += " and those above"
 	}

@@ -1,0 +1,282 @@
+package analysis
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"abreast/internal/result"
+)
+
+type change = func(*result.Trial)
+
+func all(changes ...change) change {
+	return func(t *result.Trial) {
+		for _, c := range changes {
+			c(t)
+		}
+	}
+}
+
+// inRounds makes a change in the first few rounds only.
+func inRounds(n int, c change) change {
+	return func(t *result.Trial) {
+		if t.Round <= n {
+			c(t)
+		}
+	}
+}
+
+func busyGenerator(generator, subject float64) change {
+	return func(t *result.Trial) {
+		t.Load.Generator.CPUSeconds, t.Load.Generator.IdleSeconds, t.Usage.CPUSeconds = 5*generator, 5*(1-generator), 5*subject
+	}
+}
+
+func idle(t *result.Trial)        { busyGenerator(0.1, 0.2)(t) }
+func byURL(t *result.Trial)       { t.Usage, t.Start = nil, nil }
+func jvm(t *result.Trial)         { t.Start.Settings = map[string]string{"collector": "Serial"} }
+func unwarmed(t *result.Trial)    { t.Warmup = nil }
+func crowded(t *result.Trial)     { t.Machine.Other = 0.4 }
+func failing(n int64) change      { return func(t *result.Trial) { t.Load.Failed.Status = n } }
+func taking(ms ...float64) change { return func(t *result.Trial) { setLatency(t, ms...) } }
+
+func thinking(share float64) change {
+	return func(t *result.Trial) { t.Load.ThinkSeconds = waitSeconds(t.Load) * share / (1 - share) }
+}
+
+func using(d result.DependencyUse) change {
+	return func(t *result.Trial) { d.Name = "mock"; t.Dependencies = []result.DependencyUse{d} }
+}
+
+func calling(each, delay, late float64) change {
+	return func(t *result.Trial) {
+		using(result.DependencyUse{Calls: new(int64(each * float64(t.Load.OK))), Cores: 1, CPUSeconds: 1, DelayMillis: delay, LateMillis: late})(t)
+	}
+}
+
+func atRate(started, waited int64, lateMillis float64) change {
+	return func(t *result.Trial) {
+		t.Load.Pace = &result.Pace{Rate: 10000, Planned: 50000, Started: started, Waited: waited, Lateness: latencyOf(10, lateMillis)}
+	}
+}
+
+func ramping(points int) change {
+	return func(t *result.Trial) {
+		for i := range points {
+			t.Load.Series[i].Connections = 16 * i / points
+		}
+	}
+}
+
+func moving(from, to float64) change {
+	return func(t *result.Trial) { setRate(t, func(s float64) float64 { return from + (to-from)*s }) }
+}
+
+func growing(megabytes, descriptors func(share float64) float64) change {
+	return func(t *result.Trial) {
+		setUsage(t, func(s float64) (float64, float64) { return 1e6 * megabytes(s), descriptors(s) })
+	}
+}
+
+func line(from, to float64) func(float64) float64 {
+	return func(s float64) float64 { return from + (to-from)*s }
+}
+
+func draining(handled int64, resolution float64) change {
+	return func(t *result.Trial) {
+		t.Load, t.Drain = nil, &result.Drain{Messages: 1000, Handled: handled, Seconds: 2, From: "offsets", ResolutionSeconds: resolution}
+	}
+}
+
+func breaking(broke string) change {
+	return func(t *result.Trial) { t.Breakpoint = &result.Breakpoint{Connections: 500, Broke: broke} }
+}
+
+func differing5(underLoad bool) change {
+	return func(t *result.Trial) {
+		t.Differences = []result.Difference{{Request: "GET /", Against: "a", UnderLoad: underLoad, Where: "value", Want: "5", Got: `"5"`}}
+	}
+}
+
+func dying(kind result.FailureKind) change {
+	return inRounds(1, func(t *result.Trial) {
+		t.Failure = &result.Failure{Kind: kind, Message: "b exited.", Log: "last words"}
+	})
+}
+
+// findingCases change both subjects, and then b, of a sound study. A case that wants no finding is
+// the near miss of those before it.
+var findingCases = []struct {
+	name    string
+	both, b change
+	run     func(*result.Run)
+	want    string
+	says    string
+	voids   string
+}{
+	{name: "sound"},
+	{name: "error pages", b: failing(600), want: "failed-requests invalid", says: "1.2% of its requests", voids: "throughput latency_p95 rss_peak"},
+	{name: "a few errors", b: failing(400), want: "failed-requests warning"},
+	{name: "failed script checks", b: func(t *result.Trial) { t.Script = &result.Script{ChecksPassed: 9, ChecksFailed: 1} }, want: "failed-requests invalid", says: "checks", voids: "throughput latency_p95 rss_peak"},
+	{name: "failed study checks", run: func(r *result.Run) { r.Subjects[1].Wrong = []result.Sample{{Request: "GET /x", Problem: "status 404"}} }, want: "failed-requests invalid", says: "GET /x: status 404", voids: "throughput latency_p95 rss_peak"},
+	{name: "a breakpoint's failures", both: all(breaking("errors"), ramping(19), failing(9000), dying(result.FailedMemory)), run: shape(result.ShapeBreakpoint)},
+	{name: "text for a number", b: differing5(false), want: "unequal-answers invalid", says: `5 from a, but "5" from b`, voids: "throughput latency_p95 rss_peak"},
+	{name: "a revision's new answer", b: differing5(false), run: revisions, want: "unequal-answers warning"},
+	{name: "wrong under load", b: differing5(true), run: revisions, want: "unequal-answers invalid", says: "under load", voids: "throughput latency_p95 rss_peak"},
+	{name: "a skipped call", both: calling(2, 1, 0), b: calling(1, 1, 0), want: "unequal-calls invalid", says: "b calls mock 1.00 times", voids: "throughput latency_p95 rss_peak"},
+	{name: "calls in flight", both: calling(1, 1, 0), b: calling(1.01, 1, 0)},
+	{name: "death", b: dying(result.FailedDied), want: "subject-died invalid", says: "last words", voids: "throughput latency_p95 rss_peak"},
+	{name: "out of memory", b: dying(result.FailedMemory), want: "out-of-memory invalid", voids: "throughput latency_p95 rss_peak"},
+	{name: "out of ports", b: inRounds(1, func(t *result.Trial) { t.Load.Generator.Limit = "ports" }), want: "generator-limit invalid", voids: "throughput latency_p95 rss_peak"},
+
+	{name: "a saturated generator", both: busyGenerator(0.98, 0.6), want: "generator-bound warning", says: "The same goes for b.", voids: "throughput latency_p95"},
+	{name: "a saturated generator, by URL", both: all(busyGenerator(0.99, 0), byURL), want: "generator-bound warning", voids: "throughput latency_p95"},
+	{name: "a fast, saturated subject", both: busyGenerator(0.95, 0.97)},
+	{name: "a fast subject by URL", both: all(busyGenerator(0.93, 0), byURL)},
+	{name: "a busy generator in some rounds", both: inRounds(3, busyGenerator(0.98, 0.6))},
+	{name: "a subject that shares its core", both: all(busyGenerator(0.95, 0.55), crowded), want: "noisy-machine note"},
+
+	{name: "a late echo", both: all(idle, taking(25), calling(1, 10, 14)), want: "dependency-bound warning", says: "14 ms later", voids: "throughput latency_p95"},
+	{name: "a mock with one thread", both: all(idle, using(result.DependencyUse{CPUSeconds: 4.9, Cores: 4})), want: "dependency-bound warning", voids: "throughput latency_p95"},
+	{name: "a serial mock", both: all(idle, taking(42), using(result.DependencyUse{IdleMillis: 2.6, LoadedMillis: 41})), want: "dependency-bound warning", says: "at rest", voids: "throughput latency_p95"},
+	{name: "a mock that fills the generator's core", both: all(busyGenerator(0.3, 0.5), using(result.DependencyUse{CPUSeconds: 3.3, Cores: 1})), want: "dependency-bound warning", voids: "throughput latency_p95"},
+	{name: "waiting for the set delay", both: all(idle, taking(12), calling(1, 10, 1.5))},
+	{name: "a busy mock behind a saturated subject", both: using(result.DependencyUse{CPUSeconds: 4.9, Cores: 4})},
+
+	{name: "think time", both: all(idle, thinking(0.95)), want: "pacing-bound warning", says: "95% of their time", voids: "throughput"},
+	{name: "a little think time", both: all(idle, thinking(0.2))},
+	{name: "a ramp", both: all(idle, moving(1000, 9000), ramping(12)), want: "pacing-bound warning", says: "ramp", voids: "throughput"},
+	{name: "a short ramp", both: all(moving(1000, 9000), ramping(2))},
+	{name: "a fixed rate", both: all(idle, atRate(50000, 100, 0.05)), want: "pacing-bound note", voids: "throughput"},
+	{name: "a server behind the rate", b: atRate(10000, 9900, 0.05), want: "rate-missed warning", says: "2,000 a second of the 10,000 planned. The server"},
+	{name: "a generator behind the rate", b: atRate(40000, 0, 300), want: "rate-missed warning", says: "generator was at fault", voids: "throughput latency_p95"},
+
+	{name: "the 40 ms floor", b: all(idle, taking(41, 44)), want: "nagle-floor warning", says: "looks the same", voids: "throughput latency_p95"},
+	{name: "the floor for large answers only", b: all(idle, taking(0.2, 0.2, 0.3, 44)), want: "nagle-floor warning", voids: "throughput latency_p95"},
+	{name: "the floor on top of the echo", both: all(idle, calling(1, 10, 0), taking(11)), b: taking(54), want: "nagle-floor warning", voids: "throughput latency_p95"},
+	{name: "40 ms of queueing for the CPU", b: taking(41, 44)},
+	{name: "40 ms of the echo", both: all(idle, calling(1, 40, 0), taking(41))},
+	{name: "a spread about 40 ms", b: all(idle, taking(25, 35, 42, 44, 46, 55))},
+	{name: "a wait of 50 ms", b: all(idle, taking(50.3))},
+
+	{name: "warming up", b: moving(5000, 10000), want: "not-steady warning", says: "still warming up", voids: "throughput latency_p95"},
+	{name: "slowing down", b: moving(10000, 5000), want: "not-steady warning", says: "slowed down"},
+	{name: "a capped warm-up", b: func(t *result.Trial) { t.Warmup.Capped = true }, want: "not-steady warning", says: "cap", voids: "throughput latency_p95"},
+	{name: "a JVM with no warm-up", both: unwarmed, b: jvm, want: "not-steady warning", says: "JVM", voids: "throughput latency_p95"},
+	{name: "cold on purpose", b: all(jvm, unwarmed, moving(5000, 10000)), run: func(r *result.Run) { r.Workloads[0].Cold = true }},
+	{name: "a wandering machine", b: all(moving(5000, 10000), inRounds(2, moving(10000, 5000)))},
+
+	{name: "closing", b: func(t *result.Trial) { t.Load.Connections.Closed = 500 }, want: "unequal-connections warning", says: "1% of its answers"},
+	{name: "starving", b: func(t *result.Trial) { t.Load.Connections.Starved = 8 }, want: "unequal-connections warning", says: "8 of 16"},
+	{name: "both closing", both: func(t *result.Trial) { t.Load.Connections.Closed = 500 }},
+	{name: "closing seldom", b: func(t *result.Trial) { t.Load.Connections.Closed = 50 }},
+
+	{name: "a descriptor leak", b: growing(line(20, 20), line(30, 600)), want: "leak warning", says: "30 to 600", voids: "rss_peak"},
+	{name: "descriptors at their limit", b: growing(line(20, 20), line(1024, 1024)), want: "leak warning", voids: "rss_peak"},
+	{name: "a memory leak", b: growing(line(20, 90), line(24, 24)), want: "leak warning", voids: "rss_peak"},
+	{name: "a JVM's leak", b: all(jvm, growing(line(200, 900), line(24, 24))), want: "leak warning", voids: "rss_peak"},
+	{name: "a pool that fills", b: growing(line(20, 20), line(24, 70))},
+	{name: "a plateau", b: growing(func(s float64) float64 { return min(50+400*s, 250) }, line(24, 24))},
+	{name: "a JVM's heap that fills", b: all(jvm, growing(line(90, 240), line(24, 24)))},
+	{name: "a sawtooth", b: growing(func(s float64) float64 { return 20 + 400*math.Mod(s, 0.2) }, line(24, 24))},
+	{name: "more stored for more served", b: all(moving(15000, 15000), growing(line(20, 28), line(24, 24))), want: "unequal-work note"},
+	{name: "more served, nothing stored", b: all(moving(15000, 15000), growing(line(28, 28), line(24, 24)))},
+
+	{name: "a daemon's server", b: func(t *result.Trial) { t.Start.Foreign = true }, want: "not-our-process warning", voids: "rss_peak"},
+	{name: "few requests", both: func(t *result.Trial) { t.Load.Latency = latencyOf(60, 2) }, want: "few-samples note", says: "p95 latency and those above"},
+	{name: "lost messages", both: draining(1000, 0), b: inRounds(1, draining(990, 0)), run: shape(result.ShapeDrain), want: "lost-messages invalid", says: "lost 10 of 1,000", voids: "drain_time rss_peak"},
+	{name: "repeated messages", both: draining(1000, 0), b: draining(1001, 0), run: shape(result.ShapeDrain), want: "lost-messages invalid", says: "repeated 1 of", voids: "drain_time rss_peak"},
+	{name: "a coarse drain", both: draining(1000, 0.5), run: shape(result.ShapeDrain), want: "coarse-timing note"},
+	{name: "a fine drain", both: draining(1000, 0.05), run: shape(result.ShapeDrain)},
+	{name: "neither broke", both: breaking(""), run: shape(result.ShapeBreakpoint), want: "limit-not-reached note", voids: "breakpoint"},
+	{name: "one never broke", both: breaking("errors"), b: breaking(""), run: shape(result.ShapeBreakpoint), want: "limit-not-reached note"},
+	{name: "a search ended by the generator", both: func(t *result.Trial) { t.Capacity = &result.Capacity{Requests: 9e4, Bound: "generator"} }, run: shape(result.ShapeCapacity), want: "generator-bound warning", voids: "capacity"},
+}
+
+func shape(s result.Shape) func(*result.Run) { return func(r *result.Run) { r.Workloads[0].Shape = s } }
+func revisions(r *result.Run)                { r.Revisions = true }
+
+func TestFindings(t *testing.T) {
+	watched := strings.Fields("throughput capacity breakpoint drain_time latency_p95 rss_peak")
+	for _, c := range findingCases {
+		t.Run(c.name, func(t *testing.T) {
+			r := study(6, "a", "b")
+			if c.both != nil {
+				edit(r, "", c.both)
+			}
+			if c.b != nil {
+				edit(r, "b", c.b)
+			}
+			if c.run != nil {
+				c.run(&r.Run)
+			}
+			s := analyse(t, r)
+			if got := strings.Join(codes(s.Findings), ", "); got != c.want {
+				t.Fatalf("found %q, want %q", got, c.want)
+			}
+			for _, f := range s.Findings {
+				if text := f.Message + strings.Join(f.Evidence, ""); !strings.Contains(text, c.says) || f.Advice == "" {
+					t.Errorf("%q lacks %q, or advice", text, c.says)
+				}
+			}
+			var voided []string
+			for _, comparison := range s.Comparisons {
+				if comparison.Verdict == Invalid && slices.Contains(watched, comparison.Metric) {
+					voided = append(voided, comparison.Metric)
+					if !slices.Contains(comparison.Findings, s.Findings[0].Code) {
+						t.Errorf("%s is void without the code beside it", comparison.Metric)
+					}
+				}
+			}
+			if got := strings.Join(voided, " "); got != c.voids {
+				t.Errorf("voided %q, want %q", got, c.voids)
+			}
+			if failed := s.ExitStatus() != 0; failed != strings.HasSuffix(c.want, "invalid") {
+				t.Errorf("exit status %d", s.ExitStatus())
+			}
+		})
+	}
+}
+
+func TestFindingsMergeOverCellsAndVoidOnlyTheirs(t *testing.T) {
+	s := analyse(t, edit(withCells(study(3, "a", "b"), 3), "b", func(t *result.Trial) {
+		if t.Params.String() != "size=0" {
+			all(idle, taking(43))(t)
+		}
+	}))
+	if len(s.Findings) != 1 || len(s.Findings[0].Cells) != 2 || s.Findings[0].Subject != "b" || s.Findings[0].Workload != "read" {
+		t.Fatalf("%+v", s.Findings)
+	}
+	for _, c := range s.Comparisons {
+		if c.Metric == "throughput" && (c.Verdict == Invalid) == (c.Params.String() == "size=0") {
+			t.Errorf("%s is %s", c.Params, c.Verdict)
+		}
+	}
+	if v := s.Verdicts[0]; v.Verdict != Unclear || !strings.Contains(v.Sentence, "no verdict in 4 of 6 comparisons: see nagle-floor") {
+		t.Errorf("%s: %s", v.Verdict, v.Sentence)
+	}
+}
+
+func TestLoadFindings(t *testing.T) {
+	for _, c := range []struct {
+		change change
+		want   string
+	}{
+		{moving(5000, 10000), ""},
+		{atRate(50000, 0, 0.05), ""},
+		{failing(5000), "failed-requests invalid"},
+		{atRate(10000, 9900, 0.05), "rate-missed warning"},
+		{busyGenerator(0.99, 0), "generator-bound warning"},
+		{taking(120), "threshold-broken invalid"},
+		{func(t *result.Trial) { t.Load.Latency = latencyOf(10, 1) }, "few-samples note"},
+	} {
+		trial := sound("a", 1)
+		c.change(&trial)
+		found := LoadFindings(trial.Load, []result.Threshold{{Text: "p95 < 100ms", Metric: "latency_p95", Op: "<", Limit: 100}})
+		if got := strings.Join(codes(found), ", "); got != c.want || found == nil {
+			t.Errorf("found %q, want %q", got, c.want)
+		}
+	}
+}

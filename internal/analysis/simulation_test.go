@@ -1,0 +1,139 @@
+package analysis
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"abreast/internal/result"
+)
+
+// simulated is a lean record in which each round slows all subjects alike, and each trial has
+// noise of its own. All but the baseline run at the given speed.
+func simulated(random *rand.Rand, rounds, subjects, cells int, speed, noise float64) *result.Record {
+	r := study(0)
+	r.Run.Workloads[0].Cells = nil
+	for subject := range subjects {
+		r.Run.Subjects = append(r.Run.Subjects, result.Subject{Name: strconv.Itoa(subject)})
+	}
+	for size := range cells {
+		params := result.Params{{Name: "size", Value: strconv.Itoa(size)}}
+		r.Run.Workloads[0].Cells = append(r.Run.Workloads[0].Cells, params)
+		for round := range rounds {
+			machine := 0.3 * random.NormFloat64()
+			for i, subject := range r.Run.Subjects {
+				draw := func() float64 {
+					return math.Exp(machine+noise*random.NormFloat64()) * math.Pow(speed, float64(min(i, 1)))
+				}
+				figures := result.Figures{OK: int64(1e6 * draw()), Latency: latencyOf(1, 1/draw())}
+				r.Trials = append(r.Trials, result.Trial{Subject: subject.Name, Workload: "read", Params: params, Round: round + 1, Load: &result.Load{Seconds: 1, Figures: figures}})
+			}
+		}
+	}
+	return r
+}
+
+const simulations = 400
+
+// share is how often the test holds over seeded simulations.
+func share(holds func(*rand.Rand) bool) float64 {
+	random, n := rand.New(rand.NewPCG(1, 2)), 0.0
+	for range simulations {
+		if holds(random) {
+			n++
+		}
+	}
+	return n / simulations
+}
+
+func TestIdenticalSubjectsSeldomGetAWinner(t *testing.T) {
+	for _, c := range []struct{ rounds, subjects, cells int }{{3, 2, 1}, {6, 2, 1}, {5, 3, 3}} {
+		got := share(func(random *rand.Rand) bool {
+			s := Analyse(simulated(random, c.rounds, c.subjects, c.cells, 1, 0.2))
+			return slices.ContainsFunc(s.Verdicts, func(v Closing) bool { return v.Verdict == Better || v.Verdict == Worse || v.Verdict == Mixed })
+		})
+		if got > 0.075 || got < 0.02 {
+			t.Errorf("%+v: a winner in %.3f of the runs, want about 0.05", c, got)
+		}
+	}
+}
+
+func TestIntervalsCoverTheTruth(t *testing.T) {
+	covers := func(s *Summary, subject string) bool {
+		c := comparison(t, s, subject, "throughput")
+		return *c.Low <= 0.8 && 0.8 <= *c.High
+	}
+	paired := share(func(random *rand.Rand) bool { return covers(Analyse(simulated(random, 4, 2, 1, 0.8, 0.1)), "1") })
+	apart := share(func(random *rand.Rand) bool {
+		s, _ := Diff(simulated(random, 5, 2, 1, 1, 0.1), simulated(random, 8, 2, 1, 0.8, 0.3))
+		return covers(s, "1")
+	})
+	if min(paired, apart) < 0.925 || max(paired, apart) > 0.975 {
+		t.Errorf("coverage is %.3f side by side and %.3f apart, want about 0.95", paired, apart)
+	}
+}
+
+func TestTheGateSeesWhatItSaysItCould(t *testing.T) {
+	gated := func(random *rand.Rand, speed float64) *Gate {
+		r := simulated(random, 8, 2, 1, speed, 0.08)
+		r.Run.Gate = map[string]float64{"throughput": 0.01}
+		return Analyse(r).Gate
+	}
+	var claims []float64
+	shut := share(func(random *rand.Rand) bool {
+		g := gated(random, 1)
+		claims = append(claims, *g.Checks[0].Detectable)
+		return g.Outcome == GateFailed
+	})
+	seen := share(func(random *rand.Rand) bool { return gated(random, 1-median(claims)).Outcome == GateFailed })
+	if shut > 0.05 || seen < 0.7 || seen > 0.88 {
+		t.Errorf("it shut on %.3f of harmless changes, and on %.3f of those it claims to see in 0.8", shut, seen)
+	}
+}
+
+func TestAWanderingMachineIsNoDrift(t *testing.T) {
+	for _, rounds := range []int{1, 3, 6} {
+		got := share(func(random *rand.Rand) bool {
+			r := edit(study(rounds, "a"), "a", func(t *result.Trial) {
+				step := math.Exp(0.2 * random.NormFloat64())
+				setRate(t, func(s float64) float64 { return 10000 * math.Pow(step, math.Round(s)) })
+			})
+			return notSteady(newIndex(r).cells[0].samples[0]) != nil
+		})
+		if got > 0.025 {
+			t.Errorf("%d rounds: not-steady in %.3f of the runs", rounds, got)
+		}
+	}
+}
+
+// Any mix of faults, over any rounds, gives a summary that can be written and agrees with itself.
+func TestAnyRecordGivesASoundSummary(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		r := withCells(study(rapid.IntRange(1, 3).Draw(rt, "rounds"), "a", "b", "c"), 2)
+		r.Run.Gate = map[string]float64{"throughput": 0.05, "error_rate": 0.01, "rss_peak": 2}
+		edit(r, "", func(trial *result.Trial) {
+			speedUp(trial, rapid.SampledFrom([]float64{1e-4, 0.5, 1, 1, 1.01, 1e4}).Draw(rt, "speed"))
+			if c := findingCases[rapid.IntRange(0, len(findingCases)-1).Draw(rt, "fault")]; c.both != nil {
+				c.both(trial)
+			} else if c.b != nil {
+				c.b(trial)
+			}
+			if rapid.IntRange(0, 15).Draw(rt, "empty") == 15 {
+				trial.Load = &result.Load{}
+			}
+		})
+		for _, c := range analyse(t, r).Comparisons {
+			if c.Ratio == nil || c.Low == nil {
+				continue
+			}
+			winner := c.Verdict == Better || c.Verdict == Worse
+			if *c.Low > *c.Ratio || *c.Ratio > *c.High || winner && *c.Low <= 1 && *c.High >= 1 || c.Verdict == Same && (*c.Low < 0.97 || *c.High > 1.03) {
+				rt.Fatalf("%s is %s at %v (%v to %v)", c.Metric, c.Verdict, *c.Ratio, *c.Low, *c.High)
+			}
+		}
+	})
+}
