@@ -44,6 +44,8 @@ and gives a verdict that can be trusted, or says why there is none.`,
 		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		a.loadCommand(),
+		a.initCommand(),
 	// commands
 	)
 	return root

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+
+	"abreast/internal/analysis"
+	"abreast/internal/result"
+)
+
+// loadJSON is what load --json prints. What was not measured is absent.
+type loadJSON struct {
+	Requests   int64         `json:"requests"`
+	OK         int64         `json:"ok"`
+	Failed     result.Failed `json:"failed"`
+	Statuses   map[int]int64 `json:"statuses"`
+	Seconds    float64       `json:"seconds"`
+	Throughput float64       `json:"throughput"`
+	Bytes      int64         `json:"bytes"`
+	// Latency is an empty object where no request ended with a time.
+	Latency     map[string]float64 `json:"latency_ms"`
+	Connect     map[string]float64 `json:"connect_ms,omitempty"`
+	TLS         map[string]float64 `json:"tls_ms,omitempty"`
+	Rate        *loadRateJSON      `json:"rate,omitempty"`
+	Connections result.Connections `json:"connections"`
+	Generator   result.Generator   `json:"generator"`
+	Samples     []result.Sample    `json:"samples,omitempty"`
+	Interrupted bool               `json:"interrupted,omitempty"`
+	Findings    []analysis.Finding `json:"findings"`
+}
+
+type loadRateJSON struct {
+	// Planned and Reached are requests started a second.
+	Planned  float64            `json:"planned"`
+	Reached  float64            `json:"reached"`
+	Waited   int64              `json:"waited"`
+	Lateness map[string]float64 `json:"lateness_ms,omitempty"`
+}
+
+func (r *loadReport) writeJSON(w io.Writer) error {
+	load := r.load
+	out := loadJSON{
+		Requests: load.Requests(), OK: load.OK, Failed: load.Failed, Statuses: map[int]int64{},
+		Seconds: load.Seconds, Throughput: r.perSecond(load.OK), Bytes: load.Bytes,
+		Latency: millisOf(&load.Latency), Connect: millisOf(&load.Connect), TLS: millisOf(&load.TLS),
+		Connections: load.Connections, Generator: load.Generator, Samples: load.Samples,
+		Interrupted: r.interrupted, Findings: append([]analysis.Finding{}, r.findings...),
+	}
+	maps.Copy(out.Statuses, load.Statuses)
+	if pace := load.Pace; pace != nil {
+		out.Rate = &loadRateJSON{Planned: pace.Rate, Reached: r.perSecond(pace.Started), Waited: pace.Waited, Lateness: millisOf(&pace.Lateness)}
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(out)
+}
+
+func millisOf(h *result.Histogram) map[string]float64 {
+	millis := map[string]float64{}
+	if h.Count() > 0 {
+		millis["mean"] = result.Millis(h.Mean())
+		for name, q := range map[string]float64{"p50": 0.5, "p75": 0.75, "p90": 0.9, "p95": 0.95, "p99": 0.99, "p999": 0.999, "max": 1} {
+			millis[name] = result.Millis(h.Quantile(q))
+		}
+	}
+	return millis
+}

@@ -1,0 +1,311 @@
+package importer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"abreast/internal/study"
+)
+
+// curl is what a curl command has said so far.
+type curl struct {
+	*draft
+	workload     workload
+	step         step
+	urls         []string
+	data, query  []string
+	removed      []string
+	user         string
+	get, json    bool
+	upload, gzip bool
+}
+
+func (d *draft) readCurl(command string) error {
+	d.source = "a curl command"
+	words, rest, err := splitCommand(command, func(name string) string {
+		return d.environment(name, "as in the command")
+	})
+	if err != nil {
+		return err
+	}
+	if len(words) > 0 && len(words[0]) == 1 {
+		words = words[1:] // a prompt
+	}
+	if len(words) < 2 {
+		return errNoURL
+	}
+	if rest != "" {
+		d.note("What follows the curl command (a pipe, a redirection or another command) is left out.")
+	}
+	c := &curl{draft: d, workload: workload{name: "request"}}
+	if err := c.readWords(words[1:]); err != nil {
+		return err
+	}
+	return c.finish()
+}
+
+var errNoURL = errors.New("the command has no URL: quote all of it, as in --from 'curl http://localhost:8080/'")
+
+func (c *curl) readWords(words []string) error {
+	for len(words) > 0 {
+		word := words[0]
+		words = words[1:]
+		if len(word) < 2 || word[0] != '-' {
+			c.urls = append(c.urls, word)
+			continue
+		}
+		if word == "--" {
+			c.urls = append(c.urls, words...)
+			return nil
+		}
+		name, value, attached := strings.Cut(word[2:], "=")
+		if word[1] != '-' {
+			var known bool
+			if name, known = curlShort[word[1]]; !known {
+				return fmt.Errorf("curl has no option %q: remove it", word[:2])
+			}
+			if value, attached = word[2:], len(word) > 2; attached && !curlTakesValue(name) {
+				words = slices.Insert(words, 0, "-"+value)
+			}
+		}
+		if curlTakesValue(name) && !attached {
+			if len(words) == 0 {
+				return fmt.Errorf("--%s needs a value: paste the whole command", name)
+			}
+			value, words = words[0], words[1:]
+		}
+		if err := c.apply(name, value); err != nil {
+			return fmt.Errorf("--%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (c *curl) apply(name, value string) (err error) {
+	switch name {
+	case "url":
+		c.urls = append(c.urls, value)
+	case "request":
+		c.step.method = strings.ToUpper(value)
+	case "head":
+		c.step.method = "HEAD"
+	case "get":
+		c.get = true
+	case "header":
+		return c.readHeader(value)
+	case "user-agent", "referer":
+		c.addHeader(&c.step, map[string]string{"user-agent": "User-Agent", "referer": "Referer"}[name], value)
+	case "range":
+		c.addHeader(&c.step, "Range", "bytes="+value)
+	case "cookie":
+		if !strings.Contains(value, "=") && !hasReference(value) {
+			value = c.environment(c.newVariable("COOKIE"), "the cookies of the file "+value+", as a=1; b=2")
+		}
+		c.addHeader(&c.step, "Cookie", value)
+	case "user":
+		c.user = value
+	case "oauth2-bearer":
+		c.addHeader(&c.step, "Authorization", "Bearer "+value)
+	case "data", "data-ascii", "data-binary", "data-raw", "data-urlencode", "json", "upload-file", "url-query":
+		return c.readData(name, value)
+	case "form", "form-string":
+		return c.readPart(value, name == "form")
+	case "compressed":
+		c.gzip = true
+	case "insecure":
+		c.workload.insecure = true
+	case "cacert":
+		c.workload.ca, err = c.attach(value)
+	case "http2", "http2-prior-knowledge":
+		c.workload.http2 = true
+	case "max-time":
+		seconds, err := strconv.ParseFloat(value, 64)
+		if err != nil || !(seconds >= 0 && seconds <= study.MaxDuration.Seconds()) {
+			return fmt.Errorf("%q is not a number of seconds", value)
+		}
+		c.workload.timeout = time.Duration(seconds * float64(time.Second)).Round(time.Millisecond)
+	case "location", "location-trusted":
+		c.step.statuses = []string{"2xx", "3xx"}
+		c.note("--location: a redirect counts as a right answer, and is not followed.")
+	default:
+		if !slices.Contains(curlOutputOnly, name) {
+			c.note("The option --%s is left out.", name)
+		}
+	}
+	return err
+}
+
+func (c *curl) readHeader(line string) error {
+	if path, isFile := strings.CutPrefix(line, "@"); isFile {
+		lines, err := c.readTextFile(path)
+		for line := range strings.Lines(lines) {
+			if name, value, found := strings.Cut(line, ":"); found {
+				c.addHeader(&c.step, name, value)
+			}
+		}
+		return err
+	}
+	switch name, value, found := strings.Cut(line, ":"); {
+	case !found && strings.HasSuffix(line, ";"):
+		c.addHeader(&c.step, strings.TrimSuffix(line, ";"), "")
+	case !found:
+		return errors.New("a header has no colon: write it as 'Name: value'")
+	case strings.TrimSpace(value) == "":
+		c.removed = append(c.removed, name)
+	case strings.EqualFold(name, "Connection") && strings.EqualFold(strings.TrimSpace(value), "close"):
+		c.workload.noKeepAlive = true
+	default:
+		c.addHeader(&c.step, name, value)
+	}
+	return nil
+}
+
+func (c *curl) readTextFile(path string) (string, error) {
+	if path == "-" {
+		return "", errors.New("standard input cannot be converted: name a file")
+	}
+	content, err := c.readFile(path, study.MaxFileBytes)
+	if err == nil && !isText(string(content)) {
+		return "", fmt.Errorf("%s is not UTF-8 text, which a study can send only as a part of a form (-F)", path)
+	}
+	return string(content), err
+}
+
+func (c *curl) readData(option, value string) (err error) {
+	switch option {
+	case "data-raw":
+	case "upload-file":
+		c.upload = true
+		value, err = c.readTextFile(value)
+	case "data-urlencode", "url-query":
+		value, err = c.urlEncoded(value)
+	default:
+		if path, isFile := strings.CutPrefix(value, "@"); isFile {
+			if value, err = c.readTextFile(path); option == "data" || option == "data-ascii" {
+				value = strings.NewReplacer("\r", "", "\n", "").Replace(value)
+			}
+		}
+	}
+	switch {
+	case option == "url-query":
+		c.query = append(c.query, value)
+	case option == "json" && c.json:
+		c.data[len(c.data)-1] += value
+	default:
+		c.data = append(c.data, value)
+	}
+	c.json = c.json || option == "json"
+	return err
+}
+
+// urlEncoded reads content, =content, name=content, @file or name@file.
+func (c *curl) urlEncoded(value string) (string, error) {
+	var err error
+	name, content, found := strings.Cut(value, "=")
+	if !found {
+		if name, content, found = strings.Cut(value, "@"); !found {
+			return escapeQuery(value), nil
+		}
+		content, err = c.readTextFile(content)
+	}
+	return strings.TrimPrefix(name+"="+escapeQuery(content), "="), err
+}
+
+func (c *curl) readPart(part string, special bool) (err error) {
+	name, value, found := strings.Cut(part, "=")
+	if !found {
+		return errors.New("a part has no name: write it as name=value")
+	}
+	field := study.Field{Name: name, Value: value}
+	if special {
+		value, options, _ := strings.Cut(value, ";")
+		for option := range strings.SplitSeq(options, ";") {
+			if kind, ok := strings.CutPrefix(strings.TrimSpace(option), "type="); ok && strings.HasPrefix(value, "@") {
+				field.Type = kind
+			} else if option != "" {
+				c.note("The part %q goes without what follows its semicolon.", name)
+			}
+		}
+		switch {
+		case strings.HasPrefix(value, "@"):
+			field.Value = ""
+			field.File, err = c.attach(strings.Trim(value[1:], `"`))
+		case strings.HasPrefix(value, "<"):
+			field.Value, err = c.readTextFile(value[1:])
+		default:
+			field.Value = strings.Trim(value, `"`)
+		}
+	}
+	c.addPart(&c.step, field)
+	return err
+}
+
+func (c *curl) finish() error {
+	if len(c.urls) == 0 {
+		return errNoURL
+	}
+	if len(c.urls) > 1 {
+		return fmt.Errorf("the command has %d words that curl would take as URLs: keep one, and quote any value that holds a space", len(c.urls))
+	}
+	s, address := &c.step, c.urls[0]
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	user, err := s.setURL(address)
+	if err != nil {
+		return err
+	}
+	if user = cmp.Or(c.user, user); user != "" {
+		s.defaultHeader("Authorization", c.basicLogin(user))
+	}
+	if err := c.finishBody(); err != nil {
+		return err
+	}
+	if s.method = cmp.Or(s.method, "GET"); !verbPattern.MatchString(s.method) {
+		return fmt.Errorf("%q is not a method such as POST", template(s.method))
+	}
+	if c.gzip {
+		s.defaultHeader("Accept-Encoding", "deflate, gzip")
+	}
+	for _, name := range c.removed {
+		s.dropHeader(name)
+	}
+	c.origin, c.workload.steps = s.origin, []*step{s}
+	c.workloads = []*workload{&c.workload}
+	return nil
+}
+
+func (d *draft) basicLogin(user string) string {
+	return d.secret("AUTHORIZATION", user, `"Basic " and the base64 of USER:PASSWORD`)
+}
+
+func (c *curl) finishBody() error {
+	s := &c.step
+	if c.get {
+		c.query, c.data = append(c.query, c.data...), nil
+	}
+	s.addQuery(strings.Join(c.query, "&"))
+	s.body = strings.Join(c.data, "&")
+	switch {
+	case len(s.multipart) > 0 && len(c.data) > 0:
+		return errors.New("the command has both a form (-F) and data (-d): keep one")
+	case len(s.multipart) > 0:
+		s.dropHeader("Content-Type")
+	case len(c.data) == 0:
+		return nil
+	case c.upload:
+		s.method = cmp.Or(s.method, "PUT")
+	case c.json:
+		s.defaultHeader("Content-Type", "application/json")
+		s.defaultHeader("Accept", "application/json")
+	default:
+		s.defaultHeader("Content-Type", formType)
+	}
+	s.method = cmp.Or(s.method, "POST")
+	return nil
+}

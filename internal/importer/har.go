@@ -1,0 +1,207 @@
+package importer
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"abreast/internal/study"
+)
+
+// harEntry is the part of HAR 1.2 that a study can use.
+type harEntry struct {
+	Started string `json:"startedDateTime"`
+	// Time is in milliseconds.
+	Time    float64
+	Request struct {
+		Method, URL string
+		Headers     []harField
+		PostData    struct {
+			MimeType, Text, Encoding string
+			Params                   []harField
+		}
+	}
+	Response struct {
+		Status  int
+		Headers []harField
+	}
+}
+
+type harField struct{ Name, Value, FileName string }
+
+// noticeablePause is the shortest gap between requests that a note mentions.
+const noticeablePause = time.Second
+
+func (d *draft) readHAR(text string) error {
+	d.source = "a HAR file"
+	entries, err := parseHAR(text)
+	if err != nil {
+		return err
+	}
+	var origins []string
+	steps := make([]*step, len(entries))
+	for i, entry := range entries {
+		if steps[i], err = d.harStep(entry); err != nil {
+			path, _, _ := strings.Cut(entry.Request.URL, "?")
+			d.note("Request %d (%.80s) is left out: %v.", i+1, oneLine(path[strings.LastIndex(path, "@")+1:]), err)
+			continue
+		}
+		origins = append(origins, steps[i].origin)
+	}
+	if d.origin = busiest(origins); d.origin == "" {
+		return fmt.Errorf("it holds no HTTP request that can be sent again: record with the browser's network panel open. %s", strings.Join(d.notes[:min(len(d.notes), 3)], " "))
+	}
+	w := &workload{name: "session"}
+	cookiesSet := map[string]bool{}
+	for i, s := range steps {
+		switch {
+		case s == nil:
+		case s.origin != d.origin:
+			d.note("%s is left out: it goes to %s, and a study loads one server.", s.label(), s.origin)
+		default:
+			leaveCookiesToJar(s, entries[i], cookiesSet)
+			w.steps = append(w.steps, s)
+		}
+	}
+	if len(w.steps) > MaxSteps {
+		return fmt.Errorf("it holds %d requests, and the limit is %d: save a shorter recording", len(w.steps), MaxSteps)
+	}
+	if paused := pauses(entries); paused > 0 {
+		d.note("The recording's pauses (%s in all) are left out: give a step `think` to keep one.", paused.Round(time.Second))
+	}
+	if len(w.steps) > 1 {
+		d.note("Ids and tokens are sent as recorded, one request after another: use `capture` for those that an answer gives.")
+	}
+	d.workloads = []*workload{w}
+	return nil
+}
+
+func parseHAR(text string) ([]harEntry, error) {
+	var har struct{ Log *struct{ Entries []harEntry } }
+	err := json.Unmarshal([]byte(text), &har)
+	line := func(offset int64) int { return 1 + strings.Count(text[:min(int(offset), len(text))], "\n") }
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("line %d: %w: save the HAR file again", line(syntax.Offset), err)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return nil, fmt.Errorf("line %d: in a HAR file, %s is never a JSON %s: save it again", line(wrong.Offset), wrong.Field, wrong.Value)
+	}
+	if err != nil || har.Log == nil {
+		return nil, errors.New(`this JSON has no "log", so it is not a HAR file: use "Save all as HAR" in a browser's network panel`)
+	}
+	// The format does not promise an order.
+	if entries := har.Log.Entries; !slices.ContainsFunc(entries, func(e harEntry) bool { return e.start().IsZero() }) {
+		slices.SortStableFunc(entries, func(a, b harEntry) int { return a.start().Compare(b.start()) })
+	}
+	return har.Log.Entries, nil
+}
+
+func (e harEntry) start() time.Time {
+	started, _ := time.Parse(time.RFC3339Nano, e.Started)
+	return started
+}
+
+func (d *draft) harStep(entry harEntry) (*step, error) {
+	request, status := entry.Request, entry.Response.Status
+	s := &step{method: strings.ToUpper(request.Method)}
+	switch {
+	case !verbPattern.MatchString(s.method) || !isText(request.URL):
+		return nil, errors.New("its method or its URL is not one that HTTP allows")
+	case status == 101:
+		return nil, errors.New("it opens a WebSocket")
+	case !isText(request.PostData.Text) || request.PostData.Encoding != "":
+		return nil, errors.New("its body is not text")
+	}
+	user, err := s.setURL(request.URL)
+	if err != nil {
+		return nil, err
+	}
+	if status < 200 || status > 599 {
+		return nil, errors.New("it got no answer when it was recorded")
+	}
+	for _, h := range request.Headers {
+		switch lower := strings.ToLower(h.Name); {
+		case strings.HasPrefix(lower, ":") || lower == "host":
+		case lower == "if-none-match" || lower == "if-modified-since":
+			d.note("If-None-Match and If-Modified-Since are left out, so the server answers as to an empty cache.")
+		default:
+			d.addHeader(s, h.Name, strings.ReplaceAll(h.Value, mark, "\n"))
+		}
+	}
+	if user != "" {
+		s.defaultHeader("Authorization", d.basicLogin(user))
+	}
+	if status >= 300 && status != 304 {
+		s.statuses = []string{strconv.Itoa(status)}
+	}
+	d.harBody(s, entry)
+	return s, nil
+}
+
+func (d *draft) harBody(s *step, entry harEntry) {
+	post := entry.Request.PostData
+	multipart := strings.HasPrefix(post.MimeType, "multipart/form-data")
+	if post.Text != "" && (!multipart || len(post.Params) == 0) {
+		s.body = post.Text
+		s.dropHeader("Content-Type")
+		for _, h := range append(entry.Request.Headers, harField{Name: "Content-Type", Value: post.MimeType}) {
+			if strings.EqualFold(h.Name, "Content-Type") {
+				s.defaultHeader("Content-Type", oneLine(h.Value))
+			}
+		}
+		return
+	}
+	var fields []pair
+	for _, param := range post.Params {
+		switch {
+		case param.FileName != "" || param.Value == "(binary)" || !isText(param.Name+param.Value):
+			d.note("The upload %q of %s is left out, since a recording lacks the file: add it under `multipart`.", oneLine(param.Name), s.label())
+		case multipart:
+			d.addPart(s, study.Field{Name: param.Name, Value: param.Value})
+		default:
+			fields = append(fields, pair{param.Name, param.Value})
+		}
+	}
+	s.setForm(fields)
+}
+
+// leaveCookiesToJar drops the cookies that an earlier answer set, since each user gets its own.
+func leaveCookiesToJar(s *step, entry harEntry, set map[string]bool) {
+	if at := s.headerAt("Cookie"); at >= 0 {
+		kept := slices.DeleteFunc(strings.Split(s.headers[at].value, ";"), func(cookie string) bool { return set[cookieName(cookie)] })
+		if s.headers[at].value = strings.TrimSpace(strings.Join(kept, ";")); len(kept) == 0 {
+			s.dropHeader("Cookie")
+		}
+	}
+	for _, h := range entry.Response.Headers {
+		if strings.EqualFold(h.Name, "Set-Cookie") {
+			for cookie := range strings.Lines(h.Value) {
+				set[cookieName(cookie)] = true
+			}
+		}
+	}
+}
+
+func cookieName(cookie string) string {
+	name, _, _ := strings.Cut(cookie, "=")
+	return strings.TrimSpace(name)
+}
+
+// pauses sums the noticeable gaps in which no request was in flight.
+func pauses(entries []harEntry) (total time.Duration) {
+	var busyUntil time.Time
+	for _, entry := range entries {
+		start := entry.start()
+		if gap := start.Sub(busyUntil); !busyUntil.IsZero() && gap >= noticeablePause {
+			total += gap
+		}
+		if end := start.Add(time.Duration(entry.Time * float64(time.Millisecond))); !start.IsZero() && end.After(busyUntil) {
+			busyUntil = end
+		}
+	}
+	return total
+}

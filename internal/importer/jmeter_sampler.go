@@ -1,0 +1,270 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"abreast/internal/study"
+)
+
+// readSampler adds an HTTP request. Its scope runs from the outermost part to its own.
+func (p *plan) readSampler(e *element, scope []*element) {
+	settings := []*element{e}
+	for _, part := range slices.Backward(scope) {
+		if isDefaults(part) {
+			settings = append(settings, part)
+		}
+	}
+	s := &step{name: e.title(), statuses: []string{"2xx", "3xx"}}
+	err := p.readTarget(s, settings)
+	if err == nil {
+		p.readHeaders(s, scope)
+		err = p.readBody(s, settings)
+	}
+	if err != nil {
+		p.leaveOut(e, err.Error())
+		return
+	}
+	p.readOptions(settings)
+	p.group.pause(p.timers(scope))
+	for _, part := range scope {
+		p.applyPart(s, part)
+	}
+	for _, part := range e.children {
+		if !part.enabled() {
+			p.noteDisabled(part)
+		}
+	}
+	for _, c := range s.captures {
+		p.known[c.from] = c.name
+	}
+	if p.group.once {
+		p.group.login = append(p.group.login, s)
+	} else {
+		p.group.steps = append(p.group.steps, s)
+	}
+}
+
+func isDefaults(e *element) bool {
+	return e.tag == "ConfigTestElement" && (e.attributes["guiclass"] == "HttpDefaultsGui" || e.property("HTTPSampler.domain").tag != "")
+}
+
+// setting is the sampler's own, or else that of the nearest defaults.
+func (p *plan) setting(settings []*element, name string) string {
+	for _, e := range settings {
+		if value := strings.TrimSpace(e.get("HTTPSampler." + name)); value != "" {
+			return p.expand(value)
+		}
+	}
+	return ""
+}
+
+func (p *plan) readTarget(s *step, settings []*element) error {
+	s.method = cmp.Or(strings.ToUpper(p.setting(settings, "method")), "GET")
+	if !verbPattern.MatchString(s.method) {
+		return fmt.Errorf("its method %s is not a fixed word", settings[0].get("HTTPSampler.method"))
+	}
+	address := p.setting(settings, "path")
+	if !urlPattern.MatchString(address) {
+		address = p.server(settings) + "/" + strings.TrimPrefix(address, "/")
+	}
+	user, err := s.setURL(address)
+	if user != "" {
+		s.defaultHeader("Authorization", p.basicLogin(user))
+	}
+	return err
+}
+
+func (p *plan) server(settings []*element) string {
+	host, port := p.setting(settings, "domain"), p.setting(settings, "port")
+	scheme := cmp.Or(p.setting(settings, "protocol"), "http")
+	if host == "" || hasReference(scheme+host+port) {
+		p.note("The plan gives no fixed server for some requests: they go to %s. Change the subject's url.", fallbackOrigin)
+		return fallbackOrigin
+	}
+	if strings.Count(host, ":") > 1 && host[0] != '[' {
+		host = "[" + host + "]"
+	}
+	return strings.TrimSuffix(scheme+"://"+host+":"+port, ":")
+}
+
+func (p *plan) readOptions(settings []*element) {
+	e, g := settings[0], p.group
+	if e.is("HTTPSampler.follow_redirects") || e.is("HTTPSampler.auto_redirects") {
+		p.note("A redirect counts as a right answer, and is not followed: add a step for its target to load that too.")
+	}
+	if closes := !e.is("HTTPSampler.use_keepalive"); len(g.all()) == 0 {
+		g.noKeepAlive = closes
+	} else if closes != g.noKeepAlive {
+		p.note("%s differs from the group's first request in keep-alive, which a workload sets for all.", e)
+	}
+	for _, from := range settings {
+		g.timeout = max(g.timeout, p.span(from, "HTTPSampler.response_timeout", time.Millisecond))
+		if from.is("HTTPSampler.image_parser") {
+			p.note("The embedded resources of %s are not fetched: add a step for each.", from)
+		}
+	}
+	if encoding := p.setting(settings, "contentEncoding"); encoding != "" && !strings.EqualFold(identifier(encoding, ""), "utf8") {
+		p.note("%s is sent in UTF-8, not in %s.", e, encoding)
+	}
+	if p.setting(settings, "proxyHost") != "" {
+		p.note("The proxy of %s is left out.", e)
+	}
+}
+
+func (p *plan) readHeaders(s *step, scope []*element) {
+	var cookies []string
+	for _, part := range scope {
+		own := &step{name: s.name}
+		for _, h := range part.property("HeaderManager.headers").inner {
+			if name := p.expand(h.get("Header.name")); name != "" {
+				p.addHeader(own, name, p.expand(h.get("Header.value")))
+			}
+		}
+		for _, h := range own.headers {
+			s.dropHeader(h.name)
+			s.defaultHeader(h.name, h.value)
+		}
+		for _, cookie := range part.property("CookieManager.cookies").inner {
+			cookies = append(cookies, cookie.attributes["name"]+"="+p.expand(cookie.get("Cookie.value")))
+		}
+		if part.tag == "AuthManager" && len(part.property("AuthManager.auth_list").inner) > 0 {
+			s.defaultHeader("Authorization", p.basicLogin(part.String()))
+			p.note("%s becomes an Authorization header on every request in its scope.", part)
+		}
+	}
+	if len(cookies) > 0 {
+		p.addHeader(s, "Cookie", strings.Join(cookies, "; "))
+	}
+}
+
+func (p *plan) readBody(s *step, settings []*element) error {
+	e := settings[0]
+	files := e.property("HTTPsampler.Files").property("HTTPFileArgs.files").inner
+	if len(files) == 1 && files[0].get("File.paramname") == "" {
+		content, err := p.readFile(p.expand(files[0].get("File.path")), study.MaxFileBytes)
+		if s.body = string(content); err == nil && !isText(s.body) {
+			return fmt.Errorf("its body %s is not text", files[0].get("File.path"))
+		}
+		s.defaultHeader("Content-Type", p.expand(files[0].get("File.mimetype")))
+		return err
+	}
+	fields, raw := p.fields(settings)
+	switch {
+	case e.is("HTTPSampler.postBodyRaw") || raw != "":
+		if s.body = raw; raw != "" {
+			s.defaultHeader("Content-Type", "text/plain; charset=UTF-8")
+		}
+	case !slices.Contains([]string{"POST", "PUT", "PATCH"}, s.method):
+		s.addQuery(encodeForm(fields))
+	case len(files) == 0 && !e.is("HTTPSampler.DO_MULTIPART_POST"):
+		s.setForm(fields)
+	default:
+		for _, field := range fields {
+			p.addPart(s, study.Field{Name: field.name, Value: field.value})
+		}
+		for _, file := range files {
+			name, err := p.attach(p.expand(file.get("File.path")))
+			if err != nil {
+				return err
+			}
+			p.addPart(s, study.Field{Name: p.expand(file.get("File.paramname")), File: name, Type: p.expand(file.get("File.mimetype"))})
+		}
+	}
+	return nil
+}
+
+// fields gives a request's parameters, decoded, or its body where they have no names.
+func (p *plan) fields(settings []*element) (fields []pair, raw string) {
+	for i, e := range settings {
+		given := fields
+		for _, argument := range e.property("HTTPsampler.Arguments").arguments() {
+			field := pair{p.expand(argument.get("Argument.name")), p.expand(argument.get("Argument.value"))}
+			if field.name == "" {
+				raw += field.value
+				continue
+			}
+			if !argument.is("HTTPArgument.always_encode") && !settings[0].is("HTTPSampler.DO_MULTIPART_POST") {
+				field = pair{unescapeQuery(field.name), unescapeQuery(field.value)}
+			}
+			if i == 0 || !slices.ContainsFunc(given, func(own pair) bool { return own.name == field.name }) {
+				fields = append(fields, field)
+			}
+		}
+		if raw != "" {
+			return nil, raw
+		}
+	}
+	return fields, ""
+}
+
+// timers sums the waits that come before a sampler.
+func (p *plan) timers(scope []*element) (total wait) {
+	for _, e := range scope {
+		delay, spread := p.span(e, "ConstantTimer.delay", time.Millisecond), p.span(e, "RandomTimer.range", time.Millisecond)
+		switch e.tag {
+		case "ConstantTimer", "UniformRandomTimer":
+			total = total.plus(wait{delay, delay + spread})
+		case "GaussianRandomTimer", "PoissonRandomTimer":
+			mean, deviation := delay, float64(spread)
+			if e.tag == "PoissonRandomTimer" {
+				mean, deviation = delay+spread, math.Sqrt(float64(spread)*float64(time.Millisecond))
+			}
+			half := min(time.Duration(math.Sqrt(3)*deviation).Round(time.Millisecond), mean)
+			total = total.plus(wait{mean - half, mean + half})
+			p.note("%s becomes an even spread around the same mean.", e)
+		}
+	}
+	return total
+}
+
+// applyPart gives a step what a part in its scope adds to it, and names the parts that it does not know.
+func (p *plan) applyPart(s *step, e *element) {
+	var err error
+	switch e.tag {
+	case "Arguments", "HeaderManager", "AuthManager", "CounterConfig", "CSVDataSet",
+		"ConstantTimer", "UniformRandomTimer", "GaussianRandomTimer", "PoissonRandomTimer":
+	case "CookieManager":
+		p.group.cookies = new(true)
+		if e.is("CookieManager.clearEachIteration") {
+			p.note("%s clears cookies at each iteration; here each user keeps them.", e)
+		}
+	case "ConstantThroughputTimer", "PreciseThroughputTimer":
+		p.readThroughput(e)
+	case "ResponseAssertion":
+		err = p.readAssertion(s, e)
+	case "JSONPathAssertion":
+		err = p.readJSONAssertion(s, e)
+	case "JSONPostProcessor":
+		err = p.readJSONExtractor(s, e)
+	case "RegexExtractor", "BoundaryExtractor":
+		err = p.readTextExtractor(s, e)
+	case "DurationAssertion":
+		p.leaveOut(e, "use `thresholds`, such as p99 < "+p.span(e, "DurationAssertion.duration", time.Millisecond).String())
+	case "ResultCollector", "BackendListener", "Summariser":
+		p.leaveOut(e, "a run writes its own reports")
+	default:
+		if !isDefaults(e) {
+			p.leaveOut(e, "a study has nothing like it")
+		}
+	}
+	if err != nil {
+		p.leaveOut(e, err.Error())
+	}
+}
+
+func (p *plan) readThroughput(e *element) {
+	perMinute := p.number(e, "throughput", 0)
+	mode := strings.TrimSpace(e.get("calcMode"))
+	if e.tag == "PreciseThroughputTimer" {
+		perMinute *= 60 / max(p.number(e, "throughputPeriod", 3600), 1)
+	} else if mode == "" || mode == "0" || mode == "calcMode.1" {
+		perMinute *= float64(p.group.threads) // the number is for each thread
+	}
+	p.group.perMinute = min(perMinute, study.MaxRate)
+	p.note("%s becomes a fixed `rate` for its whole group, with no ramp.", e)
+}

@@ -1,0 +1,255 @@
+package importer
+
+import (
+	"bytes"
+	"cmp"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// write gives the draft as a study file.
+func (d *draft) write() ([]byte, error) {
+	head := []string{"Converted from " + d.source + ". Try it with `abreast verify`, then `abreast run`."}
+	if len(d.variables) > 0 {
+		head = append(head, "", "Set these in the environment first:")
+		for _, v := range d.variables {
+			head = append(head, "  "+v.Name+": "+v.Holds)
+		}
+	}
+	subjects := mapping()
+	put(subjects, d.subjectName(), mapping("url", d.origin))
+	subjects.Content[0].HeadComment = "Add another to compare with, by its url or by a command that listens on $PORT."
+	workloads := mapping()
+	for _, w := range d.workloads {
+		put(workloads, w.name, workloadNode(w))
+	}
+	root := mapping()
+	put(root, "subjects", subjects)
+	put(root, "workloads", workloads)
+	return encode(head, d.notes, root)
+}
+
+func encode(head, notes []string, root *yaml.Node) ([]byte, error) {
+	if len(notes) > 0 {
+		head = append(head, "", "To check:")
+		for _, note := range notes {
+			head = append(head, "  - "+note)
+		}
+	}
+	var out bytes.Buffer
+	for _, line := range head {
+		out.WriteString(strings.TrimSpace("# "+line) + "\n")
+	}
+	text, err := yaml.Dump(root, yaml.WithIndent(2), yaml.WithLineWidth(-1), yaml.WithCompactSeqIndent(false))
+	out.WriteString("\n")
+	out.Write(text)
+	return out.Bytes(), err
+}
+
+func (d *draft) subjectName() string {
+	host := ""
+	if parsed, err := url.Parse(d.origin); err == nil {
+		host = identifier(parsed.Hostname(), "-")
+	}
+	if host == "" || host[0] <= '9' {
+		return "server"
+	}
+	return host
+}
+
+func workloadNode(w *workload) *yaml.Node {
+	node := mapping()
+	putNumber(node, "connections", float64(w.connections))
+	putNumber(node, "rate", w.rate)
+	stages := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, stage := range w.stages {
+		item := inline(mapping())
+		putNumber(item, "to", float64(stage.To))
+		putDuration(item, "over", stage.Over.D())
+		stages.Content = append(stages.Content, item)
+	}
+	put(node, "stages", stages)
+	putDuration(node, "duration", w.duration)
+	putNumber(node, "iterations", float64(w.iterations))
+	if w.noWarmup {
+		warmup := plain("0s")
+		warmup.LineComment = "as in the plan; auto waits until throughput stops rising"
+		put(node, "warmup", warmup)
+	}
+	putDuration(node, "timeout", w.timeout)
+	for _, flag := range []struct {
+		key       string
+		set, want bool
+	}{{"keepalive", w.noKeepAlive, false}, {"http2", w.http2, true}, {"insecure", w.insecure, true}, {"cookies", w.cookies != nil, w.cookies != nil && *w.cookies}} {
+		if flag.set {
+			put(node, flag.key, plain(strconv.FormatBool(flag.want)))
+		}
+	}
+	node.Content = append(node.Content, mapping("ca", w.ca, "data", w.data).Content...)
+
+	if len(w.all()) == 1 && w.steps[0].name == "" {
+		node.Content = append(stepNode(w.steps[0], nil).Content, node.Content...)
+		return node
+	}
+	shared := sharedHeaders(w.all())
+	put(node, "headers", pairsNode(shared))
+	put(node, "setup", stepsNode(w.setup, shared))
+	put(node, "login", stepsNode(w.login, shared))
+	put(node, "steps", stepsNode(w.steps, shared))
+	return node
+}
+
+// sharedHeaders are those that every step sends alike.
+func sharedHeaders(steps []*step) []pair {
+	if len(steps) < 2 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(steps[0].headers), func(h pair) bool {
+		return slices.ContainsFunc(steps, func(s *step) bool { return !slices.Contains(s.headers, h) })
+	})
+}
+
+func stepsNode(steps []*step, shared []pair) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, s := range steps {
+		node.Content = append(node.Content, stepNode(s, shared))
+	}
+	return node
+}
+
+func stepNode(s *step, shared []pair) *yaml.Node {
+	node := mapping("name", s.name, "request", template(s.method+" "+s.target))
+	put(node, "headers", pairsNode(slices.DeleteFunc(slices.Clone(s.headers), func(h pair) bool { return slices.Contains(shared, h) })))
+	if s.body != "" {
+		put(node, "body", text(template(s.body)))
+	}
+	put(node, "form", pairsNode(s.form))
+	parts := mapping()
+	for _, field := range s.multipart {
+		if field.File == "" {
+			put(parts, field.Name, text(template(field.Value)))
+		} else {
+			put(parts, field.Name, inline(mapping("file", field.File, "type", field.Type)))
+		}
+	}
+	put(node, "multipart", parts)
+	put(node, "expect", expectNode(s))
+	captures := mapping()
+	for _, c := range s.captures {
+		put(captures, c.name, inline(mapping("json", c.JSON, "header", c.Header, "regex", c.Regex)))
+	}
+	put(node, "capture", captures)
+	if s.think.min < s.think.max {
+		put(node, "think", text(s.think.min.String()+".."+s.think.max.String()))
+	} else {
+		putDuration(node, "think", s.think.max)
+	}
+	return node
+}
+
+var jsonScalar = regexp.MustCompile(`^(true|false|null|-?(0|[1-9]\d*)(\.\d+)?)$`)
+
+func expectNode(s *step) *yaml.Node {
+	node := mapping()
+	put(node, "status", inline(list(s.statuses, plain)))
+	if s.wholeBody != nil {
+		put(node, "body", text(template(*s.wholeBody)))
+	}
+	put(node, "contains", list(s.contains, func(t string) *yaml.Node { return text(template(t)) }))
+	put(node, "matches", list(s.matches, text))
+	put(node, "headers", pairsNode(s.answerHeaders))
+	values := mapping()
+	for _, p := range s.json {
+		if jsonScalar.MatchString(p.value) {
+			put(values, p.name, plain(p.value))
+		} else {
+			put(values, p.name, text(template(p.value)))
+		}
+	}
+	put(node, "json", values)
+	if len(node.Content) == 2 && len(s.statuses) > 0 {
+		inline(node)
+	}
+	return node
+}
+
+// mapping takes keys and texts in turn, and leaves out the empty texts.
+func mapping(keysAndTexts ...string) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.MappingNode}
+	for pair := range slices.Chunk(keysAndTexts, 2) {
+		if pair[1] != "" {
+			put(node, pair[0], text(pair[1]))
+		}
+	}
+	return node
+}
+
+func pairsNode(pairs []pair) *yaml.Node {
+	node := mapping()
+	for _, p := range pairs {
+		put(node, p.name, text(template(p.value)))
+	}
+	return node
+}
+
+func list(items []string, each func(string) *yaml.Node) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.SequenceNode}
+	for _, item := range items {
+		node.Content = append(node.Content, each(item))
+	}
+	return node
+}
+
+// put adds a key, unless its value is an empty list or mapping.
+func put(into *yaml.Node, key string, value *yaml.Node) {
+	if value.Kind == yaml.ScalarNode || len(value.Content) > 0 {
+		into.Content = append(into.Content, text(key), value)
+	}
+}
+
+func putNumber(into *yaml.Node, key string, n float64) {
+	if n > 0 {
+		put(into, key, plain(strconv.FormatFloat(n, 'f', -1, 64)))
+	}
+}
+
+func putDuration(into *yaml.Node, key string, d time.Duration) {
+	if d > 0 {
+		put(into, key, text(d.String()))
+	}
+}
+
+// text is a string, quoted where YAML would read it as something else.
+func text(value string) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
+	// A block of lines cannot keep every kind of white space at its start.
+	if value == "<<" || strings.ContainsAny(value, "\u0085\u2028\u2029") || strings.Contains(value, "\n") && value != strings.TrimLeft(value, " \t\n") {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	return node
+}
+
+// plain is a number, a truth value or a word of ours.
+func plain(value string) *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Value: value} }
+
+func inline(node *yaml.Node) *yaml.Node {
+	node.Style = yaml.FlowStyle
+	return node
+}
+
+// workloadName makes a name that is easy to type, and that no other workload has.
+func (d *draft) workloadName(title string) string {
+	name := cmp.Or(strings.ToLower(identifier(title, "-")), "load")
+	if name[0] <= '9' {
+		name = "load-" + name
+	}
+	return unique(name, "-", func(candidate string) bool {
+		return slices.ContainsFunc(d.workloads, func(w *workload) bool { return w.name == candidate })
+	})
+}
