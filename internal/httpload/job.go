@@ -56,6 +56,7 @@ type Table struct {
 }
 
 // Burst is one unbroken stretch of load. It ends at the first of its Duration and its Iterations.
+// Users go on where the last burst left them, except that with Iterations they all start afresh.
 type Burst struct {
 	Duration   time.Duration `json:"duration,omitempty"`
 	Iterations int64         `json:"iterations,omitempty"`
@@ -122,5 +123,7 @@ type Generator interface {
 	Take() (*result.Load, error)
 	// Witnesses returns some right answers of each step, spread over the load since the last call.
 	Witnesses() ([]Answer, error)
+	// Secrets returns the values that the users' logins captured, and their cookies.
+	Secrets() ([]string, error)
 	Close() error
 }

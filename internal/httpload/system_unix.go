@@ -3,6 +3,8 @@
 package httpload
 
 import (
+	"errors"
+	"net"
 	"syscall"
 	"time"
 )
@@ -27,4 +29,21 @@ func processCPU() time.Duration {
 		return 0
 	}
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// closedByPeer reports whether the other end has closed an idle connection, without reading from it.
+func closedByPeer(conn *net.TCPConn) (closed bool) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return true
+	}
+	// Bytes that hide the end, such as TLS's farewell, are about to be taken by the connection's reader.
+	for tries, pending := 0, true; pending && tries < 5; tries++ {
+		time.Sleep(time.Duration(tries) * time.Millisecond)
+		_ = raw.Control(func(fd uintptr) {
+			n, _, err := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK)
+			pending, closed = n > 0, n == 0 || errors.Is(err, syscall.ECONNRESET)
+		})
+	}
+	return closed
 }

@@ -1,6 +1,7 @@
 package httpload
 
 import (
+	"net"
 	"syscall"
 	"time"
 )
@@ -18,3 +19,6 @@ func processCPU() time.Duration {
 	ticks := func(t syscall.Filetime) int64 { return int64(t.HighDateTime)<<32 | int64(t.LowDateTime) }
 	return time.Duration(ticks(kernel)+ticks(user)) * 100
 }
+
+// closedByPeer leaves it to the connection's reader to find out.
+func closedByPeer(*net.TCPConn) bool { return false }

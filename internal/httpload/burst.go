@@ -1,0 +1,230 @@
+package httpload
+
+import "time"
+
+const (
+	// rampStep is how often a ramp's level is brought up to date.
+	rampStep = 5 * time.Millisecond
+	// abandonAfter is how long a cancelled burst waits for the requests in flight.
+	abandonAfter = 40 * time.Millisecond
+)
+
+// progress is how far a loop has come in a burst.
+type progress struct {
+	burst *shape
+	tally *tally
+	// closeAt is when requests stop being started, and giveUpAt when those in flight are dropped.
+	closeAt, giveUpAt time.Duration
+	level             int
+	rampAt, flushAt   time.Duration
+	underway          int // iterations
+
+	paced bool
+	next  int64 // iteration, at a fixed rate
+	free  queue
+
+	drain
+}
+
+// run loads for one burst that began at epoch.
+func (l *loop) run(s *shape, t *tally, epoch time.Time) {
+	l.age += epoch.Sub(l.epoch)
+	l.epoch, l.sweepAt = epoch, l.plan.timeout
+	l.progress = progress{
+		burst: s, tally: t, closeAt: s.closeAt, giveUpAt: never,
+		paced: s.Rate > 0, next: int64(l.number), free: queue{ring: l.free.ring},
+	}
+	l.window.from, l.flushAt = 0, t.nextPoint(0)
+	l.awake = l.wire.work(func() {
+		l.start()
+		for {
+			until := l.attend()
+			if l.over() {
+				break
+			}
+			l.turn(until)
+		}
+	})
+	for i := range l.users {
+		if u := &l.users[i]; u.state == connecting || u.state == awaiting {
+			l.hangUp(u)
+			u.state = parked
+			l.busy--
+		}
+	}
+	l.flush()
+}
+
+func (l *loop) start() {
+	// A count of iterations is exact only if none is left over from the burst before.
+	afresh := l.burst.Iterations > 0
+	if afresh {
+		l.sleepers = l.sleepers[:0]
+	}
+	for _, u := range l.sleepers {
+		l.window.think += u.thought
+	}
+	l.level = l.burst.level(l.tick())
+	for i := range l.users {
+		u := &l.users[i]
+		if u.late = 0; afresh {
+			u.state, u.steps = parked, nil
+		}
+		if u.steps != nil {
+			l.underway++
+		}
+		if u.state == parked {
+			l.tick()
+			l.advance(u)
+			u.freeSince = 0
+		}
+	}
+}
+
+// attend does all that is due by the clock, and returns when more will be.
+func (l *loop) attend() time.Duration {
+	if order := l.burst.order.Load(); order != carryOn {
+		l.closeAt = min(l.closeAt, l.now)
+		if order == abandon {
+			l.giveUpAt = min(l.giveUpAt, l.now+abandonAfter)
+		}
+	}
+	if l.now >= l.flushAt {
+		l.flush()
+	}
+	until := min(l.flushAt, l.giveUpAt)
+	if l.now >= l.closeAt {
+		return until
+	}
+	if len(l.burst.Stages) > 0 {
+		until = min(until, l.ramp())
+	}
+	until = min(until, l.closeAt, l.rouse())
+	if l.paced {
+		until = min(until, l.pace())
+	}
+	if len(l.sleepers) > 0 { // a request that was just started may have failed at once
+		until = min(until, l.sleepers[0].wake)
+	}
+	return until
+}
+
+func (l *loop) over() bool {
+	switch {
+	case l.busy > 0:
+		return l.now >= l.giveUpAt
+	case l.now >= l.closeAt:
+		return true
+	case l.paced:
+		return l.next >= l.burst.planned && l.now >= l.burst.end && (l.underway == 0 || l.burst.Iterations == 0)
+	}
+	return l.underway == 0 && l.burst.spent()
+}
+
+// ramp starts the users that the level has reached. Those above it stop when their iterations end.
+func (l *loop) ramp() time.Duration {
+	if l.now < l.rampAt {
+		return l.rampAt
+	}
+	before := l.level
+	l.level, l.rampAt = l.burst.level(l.now), l.now+rampStep
+	if l.now >= l.burst.rampEnd {
+		l.rampAt = never
+	}
+	for i := before / l.loops; i < len(l.users) && l.users[i].user <= l.level; i++ {
+		if u := &l.users[i]; u.state == parked {
+			l.tick()
+			l.advance(u)
+		}
+	}
+	return l.rampAt
+}
+
+// pace starts the iterations that are due and have a free user.
+func (l *loop) pace() time.Duration {
+	s := l.burst
+	for ; l.next < s.planned; l.next = s.after(l.next, l.number, l.loops) {
+		if l.free.count == 0 {
+			return never
+		}
+		due := s.due(l.next)
+		if due > l.tick() {
+			return due
+		}
+		u := l.free.pop()
+		l.window.started++
+		if u.late = 0; u.freeSince > due {
+			l.window.waited++
+		} else {
+			u.late = l.now - due
+			l.window.lateness.Record(u.late)
+		}
+		l.begin(u)
+		l.resume(u, due)
+	}
+	if l.now < s.end {
+		return s.end
+	}
+	return never
+}
+
+// drain is what a loop notes in order to say how long its burst was.
+type drain struct {
+	answers int64
+	// The loop was in full swing from primedAt, when as many answers had come as it has users, to
+	// steadyAt, that of the last answer before the close. Between them came steady answers.
+	primedAt, steadyAt time.Duration
+	steady             int64
+	// tail sums how long after the close the other answers came.
+	tail                  time.Duration
+	lastStart, lastAnswer time.Duration
+	awake                 time.Duration
+}
+
+func (l *loop) noteAnswer() {
+	l.answers++
+	l.lastAnswer = l.now
+	switch users := int64(len(l.users)); {
+	case l.now >= l.closeAt:
+		l.tail += l.now - l.closeAt
+	case l.answers <= users:
+		l.primedAt = l.now
+	default:
+		l.steady, l.steadyAt = l.answers-users, l.now
+	}
+}
+
+// length is the time that a finished burst counts for.
+//
+// The answers that come after the close are counted, so their time must be too. A server that
+// queues is busy until the last of them. One that serves its users side by side has, in effect,
+// finished at their mean. So the length lies between those two: it is the time that all answers
+// would have taken at the burst's steady rate. A timeout after the close adds nothing.
+func length(s *shape, loops []*loop) time.Duration {
+	var stop, last, tail, wall time.Duration
+	var answers int64
+	var rate float64 // answers a nanosecond
+	steady, counted := true, s.spent() && s.Rate == 0
+	for _, l := range loops {
+		if l.paced {
+			stop = max(stop, min(l.closeAt, s.end), l.lastStart)
+		} else {
+			stop = max(stop, min(l.closeAt, l.now))
+		}
+		last, wall = max(last, l.lastAnswer, l.lastStart), max(wall, l.now)
+		tail, answers = tail+l.tail, answers+l.answers
+		counted = counted && l.underway == 0
+		if steady = steady && l.steady >= int64(len(l.users)); steady {
+			rate += float64(l.steady) / float64(l.steadyAt-l.primedAt+1)
+		}
+	}
+	switch {
+	case counted && answers == 0:
+		return wall
+	case counted:
+		return last
+	case !steady:
+		return max(stop, last)
+	}
+	return max(min(time.Duration(float64(answers)/rate), last), stop+tail/time.Duration(s.connections))
+}

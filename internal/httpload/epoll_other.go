@@ -1,0 +1,11 @@
+//go:build !linux || 386
+
+package httpload
+
+import "errors"
+
+const hasEpoll = false
+
+func newEpollWire(*loop) (wire, error) { return nil, errors.ErrUnsupported }
+
+func usableCores() int { return cores }

@@ -1,0 +1,184 @@
+package httpload
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"abreast/internal/study"
+)
+
+// plan is a job, compiled. All loops share it.
+type plan struct {
+	scope
+	job     Job
+	target  *target
+	timeout time.Duration
+	login   []*step
+	flows   []flow
+	// steps are those of all flows, in order, and names the distinct names among them.
+	steps []*step
+	names []string
+	// secrets are constants that no sample may show.
+	secrets []string
+
+	seqs, rows atomic.Int64 // how many have been handed out
+}
+
+// flow is chosen by a draw below upTo and not below that of the flow before.
+type flow struct {
+	upTo  int64
+	steps []*step
+}
+
+// step is a request, its checks, and where it is counted.
+type step struct {
+	*request
+	*expectation
+	name, line string
+	think      study.Think
+	// index is its place in plan.steps, and figures that of its name in plan.names.
+	index, figures int
+	login          bool
+}
+
+// Validate reports what is wrong with a job, without using the network.
+func Validate(job Job) error {
+	_, err := newPlan(job)
+	return err
+}
+
+func newPlan(job Job) (*plan, error) {
+	if err := checkNumbers(&job); err != nil {
+		return nil, err
+	}
+	target, err := newTarget(&job)
+	if err != nil {
+		return nil, err
+	}
+	job.SeqStride = max(job.SeqStride, 1)
+	p := &plan{scope: newScope(&job), job: job, target: target, timeout: cmp.Or(job.Timeout, DefaultTimeout)}
+	if p.login, err = p.compileSteps(job.Login); err != nil {
+		return nil, fmt.Errorf("login %w", err)
+	}
+	for _, s := range p.login {
+		s.login = true
+	}
+	var weights int64
+	for _, source := range job.Flows {
+		steps, err := p.compileSteps(source.Steps)
+		if err != nil {
+			return nil, err
+		}
+		weights += int64(max(source.Weight, 1))
+		p.flows, p.steps = append(p.flows, flow{weights, steps}), append(p.steps, steps...)
+	}
+	for i, s := range p.steps {
+		if s.index, s.figures = i, slices.Index(p.names, s.name); s.figures < 0 {
+			s.figures, p.names = len(p.names), append(p.names, s.name)
+		}
+	}
+	return p, nil
+}
+
+func checkNumbers(job *Job) error {
+	switch {
+	case job.Connections < 0 || job.Connections > study.MaxConnections:
+		return fmt.Errorf("%d connections are out of range: use 1 to %d", job.Connections, study.MaxConnections)
+	case job.Threads < 0 || job.Threads > study.MaxThreads:
+		return fmt.Errorf("%d threads are out of range: use 1 to %d", job.Threads, study.MaxThreads)
+	case job.Timeout < 0 || job.Timeout > study.MaxDuration:
+		return fmt.Errorf("the timeout %s is out of range: use up to %s", job.Timeout, study.MaxDuration)
+	case job.SeqStride < 0:
+		return errors.New("the stride of ${seq} cannot be negative")
+	case job.Connections > 0 && len(job.Flows) == 0, slices.ContainsFunc(job.Flows, func(f study.Flow) bool { return len(f.Steps) == 0 }):
+		return errors.New("there is no request to send")
+	case job.Data == nil:
+		return nil
+	case len(job.Data.Rows) == 0:
+		return errors.New("the data has no rows")
+	}
+	for i, row := range job.Data.Rows {
+		if len(row) < len(job.Data.Columns) {
+			return fmt.Errorf("row %d of the data has %d of its %d columns", i+1, len(row), len(job.Data.Columns))
+		}
+	}
+	return nil
+}
+
+func newScope(job *Job) scope {
+	s := scope{constants: job.Vars, columns: map[string]int{}, slots: map[string]int{}}
+	if job.Data != nil {
+		for i, name := range job.Data.Columns {
+			s.columns[name] = i
+		}
+	}
+	steps := slices.Clone(job.Login)
+	for _, f := range job.Flows {
+		steps = append(steps, f.Steps...)
+	}
+	for _, source := range steps {
+		for name := range source.Capture {
+			if _, known := s.slots[name]; !known {
+				s.slots[name] = len(s.slots)
+			}
+		}
+	}
+	return s
+}
+
+func (p *plan) compileSteps(sources []study.Step) (steps []*step, err error) {
+	for i := range sources {
+		source := &sources[i]
+		line := withoutUser(source.Request)
+		s := &step{name: cmp.Or(withoutUser(source.Name), line), line: line, think: source.Think}
+		if s.request, err = p.compileRequest(source); err == nil {
+			s.expectation, err = p.compileExpectation(source)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("step %q: %w", s.name, err)
+		}
+		steps = append(steps, s)
+	}
+	return steps, nil
+}
+
+// draw gives an iteration its number, its random values and the next row.
+func (p *plan) draw(v *values) {
+	if p.varies {
+		p.drawSeq(v)
+	}
+	if p.job.Data != nil {
+		p.setRow(v, p.rows.Add(1)-1)
+	}
+}
+
+func (p *plan) drawSeq(v *values) {
+	v.begin(p.job.Seed, p.job.SeqStart+(p.seqs.Add(1)-1)*p.job.SeqStride)
+}
+
+// drawLogin gives each user the row of its own number.
+func (p *plan) drawLogin(v *values) {
+	p.drawSeq(v)
+	if p.job.Data != nil {
+		p.setRow(v, int64(v.user-1))
+	}
+}
+
+func (p *plan) setRow(v *values, n int64) { v.row = p.job.Data.Rows[n%int64(len(p.job.Data.Rows))] }
+
+func (p *plan) nextSeq() int64 { return p.job.SeqStart + p.seqs.Load()*p.job.SeqStride }
+
+// pick chooses a flow by weight.
+func (p *plan) pick(r *random) []*step {
+	at := 0
+	if len(p.flows) > 1 {
+		for draw := r.below(p.flows[len(p.flows)-1].upTo); draw >= p.flows[at].upTo; {
+			at++
+		}
+	}
+	return p.flows[at].steps
+}

@@ -1,0 +1,259 @@
+package httpload
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const (
+	// A connection's read buffer grows from the first size to the second, while reads fill it.
+	firstReadBytes, largestReadBytes = 2 << 10, 64 << 10
+	// A request of up to directWriteBytes fits an empty socket, so writing it does not block the loop.
+	directWriteBytes = 4 << 10
+)
+
+// portableWire is the wire of every system, and of TLS and HTTP/2. A goroutine for each
+// connection dials and reads, and hands what it gets to the loop.
+type portableWire struct {
+	loop   *loop
+	links  []*link // by user
+	events chan event
+	timer  *time.Timer
+	asleep time.Duration
+}
+
+// link is one connection.
+type link struct {
+	user *user
+	// ctx ends when the loop hangs up.
+	ctx    context.Context
+	cancel context.CancelFunc
+	// These are set before the loop hears that the link is up.
+	tcp   *net.TCPConn
+	conn  net.Conn
+	http2 *http.ClientConn
+
+	consumed chan struct{} // the loop is done with the bytes of an event
+	writing  atomic.Bool
+	order    sync.Mutex // held while a request is written
+}
+
+type event struct {
+	link      *link
+	what      happening
+	data      []byte
+	err       error
+	handshake time.Duration
+}
+
+type happening uint8
+
+const (
+	linkUp happening = iota
+	linkRefused
+	linkData
+	linkDown
+	linkUnusable // down, before it took the request
+)
+
+func newPortableWire(l *loop) wire {
+	return &portableWire{loop: l, links: make([]*link, len(l.users)), events: make(chan event, len(l.users)+1), timer: time.NewTimer(0)}
+}
+
+func (w *portableWire) close() {
+	for i := range w.loop.users {
+		w.hangUp(&w.loop.users[i])
+	}
+	w.timer.Stop()
+}
+
+func (w *portableWire) dial(u *user, address int) {
+	k := &link{user: u, consumed: make(chan struct{}, 1)}
+	k.ctx, k.cancel = context.WithCancel(context.Background())
+	w.links[u.index] = k
+	go func() {
+		handshake, err := k.connect(w.loop.plan.target, address)
+		if err != nil {
+			w.post(event{link: k, what: linkRefused, err: err})
+		} else if w.post(event{link: k, what: linkUp, handshake: handshake}) && k.http2 == nil {
+			w.read(k)
+		}
+	}()
+}
+
+func (k *link) connect(t *target, address int) (handshake time.Duration, err error) {
+	dialer := net.Dialer{KeepAlive: -1}
+	if t.adjust != nil {
+		dialer.Control = func(_, _ string, raw syscall.RawConn) error { return raw.Control(t.adjust) }
+	}
+	conn, err := dialer.DialContext(k.ctx, "tcp", t.addresses[address].String())
+	if err != nil {
+		return 0, err
+	}
+	context.AfterFunc(k.ctx, func() { conn.Close() })
+	k.tcp, k.conn = conn.(*net.TCPConn), conn
+	if t.tls != nil {
+		start, secure := time.Now(), tls.Client(conn, t.tls)
+		if err := secure.Handshake(); err != nil {
+			return 0, handshakeError{err}
+		}
+		k.conn, handshake = secure, time.Since(start)
+	}
+	if t.http2 {
+		if k.http2, err = newHTTP2(k.ctx, k.conn, t); err != nil {
+			return 0, handshakeError{err}
+		}
+	}
+	return handshake, nil
+}
+
+// post reports false once the loop has hung up.
+func (w *portableWire) post(e event) bool {
+	select {
+	case w.events <- e:
+		return true
+	case <-e.link.ctx.Done():
+		return false
+	}
+}
+
+// hand returns when the loop is done with the bytes.
+func (w *portableWire) hand(k *link, data []byte) bool {
+	if !w.post(event{link: k, what: linkData, data: data}) {
+		return false
+	}
+	select {
+	case <-k.consumed:
+		return true
+	case <-k.ctx.Done():
+		return false
+	}
+}
+
+func (w *portableWire) read(k *link) {
+	for buffer := make([]byte, firstReadBytes); ; {
+		n, err := k.conn.Read(buffer)
+		if n > 0 && !w.hand(k, buffer[:n]) {
+			return
+		}
+		if err != nil {
+			if errors.Is(err, io.EOF) {
+				err = nil
+			}
+			w.post(event{link: k, what: linkDown, err: err})
+			return
+		}
+		if n == len(buffer) && n < largestReadBytes {
+			buffer = make([]byte, 2*n)
+		}
+	}
+}
+
+func (w *portableWire) hangUp(u *user) {
+	k := w.links[u.index]
+	if k == nil {
+		return
+	}
+	if u.open { // now, so that its descriptor is free for the next
+		k.tcp.Close()
+	}
+	k.cancel()
+	w.links[u.index] = nil
+}
+
+// send leaves it to the reader to tell of an error.
+func (w *portableWire) send(u *user, out []byte, stable bool) {
+	k := w.links[u.index]
+	// If the last byte of the request before is still on its way, this one goes behind it.
+	if k.http2 == nil && len(out) <= directWriteBytes && k.order.TryLock() {
+		n, _ := k.conn.Write(out)
+		u.unread = n == 0
+		k.order.Unlock()
+		return
+	}
+	if !stable {
+		out = bytes.Clone(out)
+	}
+	if k.http2 != nil {
+		go w.exchangeHTTP2(k, out)
+		return
+	}
+	k.writing.Store(true)
+	go func() {
+		// The last byte goes apart, so that no answer to the whole request finds the link still writing.
+		last := len(out) - 1
+		k.order.Lock()
+		defer k.order.Unlock()
+		if _, err := k.conn.Write(out[:last]); err == nil {
+			k.writing.Store(false)
+			_, _ = k.conn.Write(out[last:])
+		}
+	}()
+}
+
+func (w *portableWire) sending(u *user) bool { return w.links[u.index].writing.Load() }
+
+func (w *portableWire) wait(until time.Duration) {
+	if len(w.events) == 0 {
+		from := w.loop.tick()
+		w.timer.Reset(until - from)
+		select {
+		case e := <-w.events:
+			w.asleep += w.loop.tick() - from
+			w.deliver(e)
+		case <-w.timer.C:
+			w.asleep += w.loop.tick() - from
+		}
+	}
+	w.deliverAll()
+	w.loop.tick()
+}
+
+func (w *portableWire) deliverAll() {
+	for range len(w.events) {
+		w.deliver(<-w.events)
+	}
+}
+
+func (w *portableWire) deliver(e event) {
+	u := e.link.user
+	if w.links[u.index] != e.link {
+		return
+	}
+	switch e.what {
+	case linkUp:
+		w.loop.connected(u, e.handshake)
+	case linkRefused:
+		w.loop.refused(u, e.err)
+	case linkData:
+		w.loop.received(u, e.data, false)
+		e.link.consumed <- struct{}{}
+	case linkUnusable:
+		u.unread = true
+		w.loop.lost(u, e.err)
+	case linkDown:
+		w.loop.lost(u, e.err)
+	}
+}
+
+func (w *portableWire) work(run func()) time.Duration {
+	start := time.Now()
+	w.asleep = 0
+	w.deliverAll()
+	for _, k := range w.links { // a reader may not yet have seen that its connection is closed
+		if k != nil && k.user.open && k.http2 == nil && closedByPeer(k.tcp) {
+			w.loop.lost(k.user, nil)
+		}
+	}
+	run()
+	return time.Since(start) - w.asleep
+}

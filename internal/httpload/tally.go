@@ -1,0 +1,146 @@
+package httpload
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"abreast/internal/result"
+)
+
+// tally gathers the loops' windows, about ten times a second each.
+type tally struct {
+	names []string
+	// elapsed is the time under load before this burst.
+	elapsed time.Duration
+
+	mu     sync.Mutex
+	load   result.Load // since the last Take; its Steps are by name, and its Figures are still empty
+	pace   result.Pace
+	series series
+	burst  Tick
+	// The burst's latencies, for their mean.
+	timed   int64
+	latency float64
+	// recent is, while thresholds are judged, the load since the last time, with Seconds summed over the loops.
+	recent *result.Load
+}
+
+func newTally(names []string) *tally {
+	return &tally{names: names, load: *loadOf(names), series: series{width: firstPoint}}
+}
+
+func loadOf(names []string) *result.Load {
+	load := &result.Load{Steps: make([]result.StepFigures, len(names))}
+	for i, name := range names {
+		load.Steps[i].Name = name
+	}
+	return load
+}
+
+func (t *tally) beginBurst(judged bool) {
+	t.burst, t.timed, t.latency, t.recent = Tick{}, 0, 0, nil
+	if judged {
+		t.recent = loadOf(t.names)
+	}
+}
+
+// nextPoint is the first time in this burst after now at which a point of the series may start.
+func (t *tally) nextPoint(now time.Duration) time.Duration {
+	return now + firstPoint - (t.elapsed+now)%firstPoint
+}
+
+// add takes in a window that ends now, and puts it in the series at a time of this burst.
+func (t *tally) add(w *window, now, at time.Duration, level int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	point := t.series.at(t.elapsed + at)
+	point.level = max(point.level, level)
+	for i := range w.steps {
+		figures, total := w.steps[i].figures(), &t.load.Steps[i]
+		total.Add(&figures)
+		for _, seen := range w.steps[i].statuses {
+			if total.Statuses == nil {
+				total.Statuses = map[int]int64{}
+			}
+			total.Statuses[seen.status] += seen.count
+		}
+		point.Add(&figures)
+		if t.recent != nil {
+			t.recent.Steps[i].Add(&figures)
+		}
+		t.burst.OK += figures.OK
+		t.burst.Failed += figures.Failed.Total()
+		t.burst.Max = max(t.burst.Max, figures.Latency.Max())
+		t.timed += figures.Latency.Count()
+		t.latency += float64(figures.Latency.Mean()) * float64(figures.Latency.Count())
+	}
+	if t.recent != nil {
+		t.recent.Seconds += (now - w.from).Seconds()
+	}
+	t.burst.Iterations += w.iterations
+	t.load.Merge(&result.Load{
+		Iterations: w.iterations, Connect: w.connect, TLS: w.handshake, Samples: w.samples, ThinkSeconds: w.think.Seconds(),
+		Connections: result.Connections{Opened: w.connect.Count(), Closed: w.closed},
+		Generator:   result.Generator{Limit: w.limit},
+	})
+	t.pace.Started += w.started
+	t.pace.Waited += w.waited
+	t.pace.Lateness.Merge(&w.lateness)
+}
+
+func (t *tally) tick() Tick {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	tick := t.burst
+	if t.timed > 0 {
+		tick.Mean = time.Duration(t.latency / float64(t.timed))
+	}
+	return tick
+}
+
+// judge holds the recent requests against thresholds. It reports whether there were any, and the
+// first threshold that they broke.
+func (t *tally) judge(thresholds []result.Threshold, loops int) (measured bool, broke string) {
+	t.mu.Lock()
+	recent := t.recent
+	t.recent = loadOf(t.names)
+	t.mu.Unlock()
+	recent.Seconds /= float64(loops)
+	sumSteps(recent)
+	for _, threshold := range thresholds {
+		if value, ok := threshold.Measure(recent); ok && !threshold.Allows(value) {
+			return true, fmt.Sprintf("%s (was %s)", threshold.Text, inUnit(value, result.MetricNamed(threshold.Metric).Unit))
+		}
+	}
+	return recent.Requests() > 0, ""
+}
+
+func inUnit(value float64, unit string) string {
+	if unit == "share" {
+		return strconv.FormatFloat(100*value, 'f', 1, 64) + "%"
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(value, 'f', 2, 64), ".00") + " " + unit
+}
+
+func sumSteps(load *result.Load) {
+	for i := range load.Steps {
+		load.Add(&load.Steps[i].Figures)
+	}
+}
+
+// total finishes the load. The tally is of no use afterwards.
+func (t *tally) total() *result.Load {
+	load := &t.load
+	sumSteps(load)
+	if len(load.Steps) < 2 {
+		load.Steps = nil
+	}
+	load.Seconds, load.Series = t.elapsed.Seconds(), t.series.points(t.elapsed)
+	if t.pace.Rate > 0 {
+		load.Pace = &t.pace
+	}
+	return load
+}

@@ -1,0 +1,110 @@
+package httpload
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// target is the server that a job loads.
+type target struct {
+	origin
+	prefix, query string // of the job's URL, as typed
+	tls           *tls.Config
+	http2         bool
+	addresses     []netip.AddrPort // set by resolve
+	// adjust, unless nil, sees each socket before it connects.
+	adjust func(fd uintptr)
+}
+
+// origin is the part of a URL before its path.
+type origin struct {
+	scheme, name string
+	port         uint16
+	host         string // for the Host header
+	user         *url.Userinfo
+}
+
+// splitURL leaves the path and query as typed. Its errors do not quote the URL, which may hold a password.
+func splitURL(text string) (o origin, rest string, err error) {
+	scheme, after, _ := strings.Cut(text, "://")
+	o.scheme = strings.ToLower(scheme)
+	if o.scheme != "http" && o.scheme != "https" {
+		return o, "", errors.New("the URL must start with http:// or https://")
+	}
+	if end := strings.IndexAny(after, "/?#"); end >= 0 {
+		after, rest = after[:end], after[end:]
+	}
+	parsed, err := url.Parse(o.scheme + "://" + after)
+	if err != nil || parsed.Hostname() == "" {
+		return o, "", errors.New("the URL has no valid host: write it like http://localhost:8080/path")
+	}
+	port, err := strconv.ParseUint(cmp.Or(parsed.Port(), map[string]string{"http": "80", "https": "443"}[o.scheme]), 10, 16)
+	if err != nil || port == 0 {
+		return o, "", fmt.Errorf("the URL's port %s is not between 1 and 65535", parsed.Port())
+	}
+	o.name, o.port, o.host, o.user = strings.ToLower(parsed.Hostname()), uint16(port), parsed.Host, parsed.User
+	return o, rest, nil
+}
+
+func newTarget(job *Job) (*target, error) {
+	o, rest, err := splitURL(job.URL)
+	if err != nil {
+		return nil, err
+	}
+	t := &target{origin: o, http2: job.HTTP2}
+	rest, _, _ = strings.Cut(rest, "#")
+	t.prefix, t.query, _ = strings.Cut(rest, "?")
+	if o.scheme == "http" {
+		return t, nil
+	}
+	t.tls = &tls.Config{ServerName: o.name, InsecureSkipVerify: job.Insecure, NextProtos: []string{"http/1.1"}}
+	if job.HTTP2 {
+		t.tls.NextProtos = []string{"h2", "http/1.1"}
+	}
+	if len(job.CA) > 0 {
+		t.tls.RootCAs = x509.NewCertPool()
+		if !t.tls.RootCAs.AppendCertsFromPEM(job.CA) {
+			return nil, errors.New("the CA file holds no PEM certificate")
+		}
+	}
+	return t, nil
+}
+
+// resolve looks the server up once, so that no request waits for a name.
+func (t *target) resolve(ctx context.Context) error {
+	found := []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
+	if literal, err := netip.ParseAddr(t.name); err == nil {
+		found = []netip.Addr{literal}
+	} else if t.name != "localhost" {
+		if found, err = net.DefaultResolver.LookupNetIP(ctx, "ip", t.name); err != nil {
+			return fmt.Errorf("cannot find the host %s: %w", t.name, err)
+		}
+	}
+	for _, address := range found {
+		t.addresses = append(t.addresses, netip.AddrPortFrom(address.Unmap(), t.port))
+	}
+	// An address of a family that is switched off fails just as if the ports had run out.
+	if usable := slices.DeleteFunc(slices.Clone(t.addresses), unroutable); len(usable) > 0 {
+		t.addresses = usable
+	}
+	return nil
+}
+
+// unroutable asks the system for a route. It sends nothing.
+func unroutable(address netip.AddrPort) bool {
+	conn, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(address))
+	if err == nil {
+		conn.Close()
+	}
+	return err != nil
+}

@@ -1,0 +1,168 @@
+package httpload
+
+import (
+	"context"
+	"fmt"
+
+	"abreast/internal/result"
+	"abreast/internal/study"
+)
+
+// openAtOnce is how many users of a loop connect and log in at a time, so that the server's
+// backlog does not overflow.
+const openAtOnce = 32
+
+// prepare connects the users and logs them in. After one has failed to connect, it leaves the rest to a burst.
+func (l *loop) prepare(ctx context.Context) (err error) {
+	login, next := l.plan.login, 0
+	l.untimed = func(u *user, k kind, cause error) {
+		switch {
+		case k >= notConnected:
+			next = len(l.users)
+		case k != right && err == nil:
+			err = l.loginFailure(u, k, cause)
+		case k == right:
+			u.at++
+			if u.loggedIn = u.at == len(login); !u.loggedIn {
+				l.issue(u, login[u.at])
+				return
+			}
+		}
+		u.parser.Release()
+	}
+	defer func() { l.untimed = nil }()
+	if len(login) == 0 && l.plan.job.NoKeepAlive {
+		return nil
+	}
+	for l.tick(); err == nil && (next < len(l.users) || l.busy > 0); {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if next == len(l.users) || l.busy >= openAtOnce {
+			l.turn(never)
+			continue
+		}
+		u := &l.users[next]
+		if next++; len(login) == 0 {
+			l.busy++
+			l.dial(u)
+		} else {
+			l.plan.drawLogin(&u.values)
+			l.issue(u, login[0])
+		}
+	}
+	return err
+}
+
+func (l *loop) loginFailure(u *user, k kind, cause error) error {
+	problem, body := l.explain(u, k, cause)
+	return &result.Failure{Kind: result.FailedSetup, Message: fmt.Sprintf("the login step %q failed: %s", u.step.name, problem), Log: body}
+}
+
+// Walk sends a job's login and then the steps, once and in order, as one user, untimed. It goes on
+// after a step that fails, but a failed login is a *result.Failure. The job's flows play no part.
+//
+// The steps are one iteration, except that each repetition of a step starts another. The values
+// that they get follow from the job's Seed and SeqStart alone.
+func Walk(ctx context.Context, job Job, steps []study.Step) (*Walked, error) {
+	job.Flows, job.Connections = nil, 0
+	job.Seed = ^job.Seed // so that no ${uuid} comes again under load
+	if len(steps) > 0 {
+		job.Flows = []study.Flow{{Steps: steps}}
+	}
+	p, err := newPlan(job)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.target.resolve(ctx); err != nil {
+		return nil, err
+	}
+	l := newLoop(p, 0, 1, 1)
+	l.wire = newPortableWire(l)
+	defer l.wire.close()
+	w := &walker{loop: l, walked: &Walked{Captured: map[string]string{}}}
+	u := &l.users[0]
+	if len(p.login) > 0 {
+		p.drawLogin(&u.values)
+	}
+	for _, s := range p.login {
+		if _, err := w.exchange(ctx, s, func(k kind, cause error) error {
+			if k == right {
+				return nil
+			}
+			return l.loginFailure(u, k, cause)
+		}); err != nil {
+			return nil, err
+		}
+	}
+	p.draw(&u.values)
+	for i, s := range p.steps {
+		if err := w.repeat(ctx, s, max(steps[i].Repeat, 1)); err != nil {
+			return nil, err
+		}
+	}
+	for name, slot := range p.slots {
+		if value := u.captured[slot]; value != nil {
+			w.walked.Captured[name] = string(value)
+		}
+	}
+	w.walked.NextSeq = p.nextSeq()
+	return w.walked, nil
+}
+
+type walker struct {
+	*loop
+	walked *Walked
+}
+
+// exchange sends one request, and calls ended while its answer can still be read.
+func (w *walker) exchange(ctx context.Context, s *step, ended func(kind, error) error) (outcome kind, err error) {
+	w.untimed = func(_ *user, k kind, cause error) { outcome, err = k, ended(k, cause) }
+	w.wire.work(func() {
+		w.tick()
+		for w.issue(&w.users[0], s); w.busy > 0 && ctx.Err() == nil; {
+			w.turn(never)
+		}
+	})
+	if ctx.Err() != nil {
+		return outcome, ctx.Err()
+	}
+	return outcome, err
+}
+
+// repeat gives up on a step that gets no answer at all, as each further try might take a whole timeout.
+func (w *walker) repeat(ctx context.Context, s *step, times int) error {
+	u, failed := &w.users[0], false
+	for u.repeat = 1; u.repeat <= times; u.repeat++ {
+		if u.repeat > 1 {
+			w.plan.draw(&u.values)
+		}
+		outcome, err := w.exchange(ctx, s, func(k kind, cause error) error {
+			if u.repeat == 1 || k != right && !failed {
+				w.walked.Answers = append(w.walked.Answers, w.answer(u, k, cause))
+			}
+			failed = failed || k != right
+			return nil
+		})
+		if err != nil || outcome >= timedOut {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walker) answer(u *user, k kind, cause error) Answer {
+	answer := u.step.answer(0, nil, nil)
+	if u.parser.Done() {
+		err := w.inspect(u, true)
+		answer = u.step.answer(u.parser.Status, u.parser.Head, w.inspection.body)
+		if k == right && err != nil && !u.parser.Overflow {
+			k, cause = badCheck, err
+		}
+	}
+	if k != right {
+		answer.Problem, _ = w.explain(u, k, cause)
+		answer.Kind = k.String()
+	}
+	return answer
+}
