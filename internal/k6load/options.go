@@ -1,0 +1,104 @@
+package k6load
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"abreast/internal/result"
+)
+
+// options is the part of a script's options that decides how it is run.
+type options struct {
+	Stages []struct {
+		Duration string
+		Target   int
+	}
+	Scenarios  map[string]struct{ Executor string }
+	Thresholds map[string]json.RawMessage
+}
+
+func (job Job) inspect(ctx context.Context) (*options, error) {
+	if _, err := os.Stat(job.Script); err != nil {
+		return nil, &ScriptError{job.Script, "does not exist"}
+	}
+	var out bytes.Buffer
+	log := job.newLog()
+	cmd := job.command(ctx, "inspect")
+	cmd.Stdout, cmd.Stderr = &out, &lines{each: log.read}
+	var opts options
+	switch err := cmd.Run(); {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case cmd.ProcessState == nil:
+		return nil, fmt.Errorf("k6 could not be started: %w", err)
+	case err != nil:
+		return nil, &ScriptError{job.Script, "could not be loaded: " + log.problem()}
+	}
+	if err := json.Unmarshal(out.Bytes(), &opts); err != nil {
+		return nil, fmt.Errorf("what k6 inspect printed is not JSON (%w): use k6 1.0 or later", err)
+	}
+	return &opts, nil
+}
+
+// lasting gives the arguments that make the script run for a length of time.
+func (o *options) lasting(length time.Duration) []string {
+	if length == 0 || len(o.Scenarios) > 0 {
+		return nil
+	}
+	var total time.Duration
+	lengths := make([]time.Duration, len(o.Stages))
+	for i, stage := range o.Stages {
+		lengths[i], _ = time.ParseDuration(stage.Duration) // k6 wrote it, from a time.Duration
+		total += lengths[i]
+	}
+	if total == 0 {
+		// k6 refuses less than a second.
+		return []string{"--duration", max(length, time.Second).String()}
+	}
+	var args []string
+	for i, stage := range o.Stages {
+		scaled := time.Duration(float64(lengths[i]) * float64(length) / float64(total))
+		args = append(args, "--stage", fmt.Sprintf("%dms:%d", scaled.Milliseconds(), stage.Target))
+	}
+	return args
+}
+
+func (o *options) hasRate() bool {
+	for _, scenario := range o.Scenarios {
+		if strings.HasSuffix(scenario.Executor, "-arrival-rate") {
+			return true
+		}
+	}
+	return false
+}
+
+// readThresholds reads k6's own judgement from its summary, where true marks one that was crossed.
+func readThresholds(path string, wanted bool) ([]result.ScriptThreshold, error) {
+	if !wanted {
+		return nil, nil
+	}
+	var summary struct {
+		Metrics map[string]struct{ Thresholds map[string]bool }
+	}
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(data, &summary)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("k6 left no summary of its thresholds (%w): unset K6_NO_SUMMARY and K6_SUMMARY_MODE", err)
+	}
+	var thresholds []result.ScriptThreshold
+	for name, metric := range summary.Metrics {
+		for text, crossed := range metric.Thresholds {
+			thresholds = append(thresholds, result.ScriptThreshold{Text: withoutURLs(name) + ": " + text, Held: !crossed})
+		}
+	}
+	slices.SortFunc(thresholds, func(a, b result.ScriptThreshold) int { return strings.Compare(a.Text, b.Text) })
+	return thresholds, nil
+}
