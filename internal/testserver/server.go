@@ -34,7 +34,7 @@ type server struct {
 }
 
 // Run serves on $PORT, on loopback unless $HOST says otherwise, until the context ends.
-// GET /health is always answered at once, and is not counted.
+// GET /health has no fault but that of waiting its turn, and is not counted.
 func Run(ctx context.Context, o Options) error {
 	s := newServer(o)
 	time.Sleep(o.StartDelay)
@@ -108,6 +108,10 @@ func (s *server) writeCount() error {
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if s.Serial {
+		s.turn.Lock()
+		defer s.turn.Unlock()
+	}
 	switch {
 	case r.URL.Path == "/health":
 		s.write(w, http.StatusOK, `{"status":"up"}`)
@@ -151,10 +155,6 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request, n int64) {
 func (s *server) spend(n int64) error {
 	s.stalled.RLock()
 	s.stalled.RUnlock() //nolint:staticcheck,gocritic // it only waits for a stall to end
-	if s.Serial {
-		s.turn.Lock()
-		defer s.turn.Unlock()
-	}
 	work(s.Work)
 	sleep := s.Sleep
 	if n < s.WarmupRequests {

@@ -61,7 +61,7 @@ func (l *lab) overload(ctx context.Context) ([]string, error) {
 
 // sharedFile has two of the users study's Go service write to one database.
 func (l *lab) sharedFile(context.Context) ([]string, error) {
-	run := fmt.Sprintf(`{extends: go, run: 'mkdir -p "%[1]s" && SCRATCH="%[1]s" exec ./users'}`, l.fresh("database"))
+	run := fmt.Sprintf(`{extends: go, run: 'DB="%s" exec ./users'}`, l.fresh("users.db"))
 	study, err := l.copyStudy("users", fmt.Sprintf("  a: %s\n  b: %s\n", run, run))
 	return []string{study, "--subjects", "a,b", "--workloads", "add"}, err
 }
