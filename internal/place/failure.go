@@ -15,6 +15,14 @@ func (s StartSpec) Failure(kind result.FailureKind, predicate string) *result.Fa
 	return &result.Failure{Kind: kind, Message: "The subject " + s.Name + " " + predicate}
 }
 
+// OneReplica is the failure of a start that asks for several replicas, in a place that has only one.
+func (s StartSpec) OneReplica() error {
+	if s.Limits.Replicas <= 1 {
+		return nil
+	}
+	return s.Failure(result.FailedStart, fmt.Sprintf("is to have %d replicas, which takes a cluster: run with --on kubernetes.", s.Limits.Replicas))
+}
+
 // Megabytes writes a size for a message or a setting.
 func Megabytes(bytes int64) string {
 	if bytes < 10e6 {

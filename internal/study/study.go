@@ -83,6 +83,12 @@ type Subject struct {
 	Env map[string]string `yaml:"env"`
 	// URL is the address of a subject that is already running.
 	URL string `yaml:"url"`
+	// Image names a ready container image, for --on container or kubernetes. With it, run is optional.
+	Image string `yaml:"image"`
+	// Dockerfile is built with Docker or Podman, in dir, for --on container or kubernetes. With it, run is optional.
+	Dockerfile string `yaml:"dockerfile"`
+	// Base is the image on which the artifact is put. Default: none, and the runtime is copied from this machine.
+	Base string `yaml:"base"`
 
 	// BuildNeeds and BuildEnv are the part of Needs and Env that the build sees, so that subjects
 	// which differ only in how they run share one build.
@@ -122,6 +128,10 @@ type Dependency struct {
 	Ready Ready `yaml:"ready"`
 	// Env is given to the dependency.
 	Env map[string]string `yaml:"env"`
+	// Image names a container image that is the dependency, for --on container or kubernetes.
+	Image string `yaml:"image"`
+	// Port is for a dependency that cannot listen on $PORT.
+	Port int `yaml:"port"`
 	// Per is "run" (one for all, the default) or "subject" (a fresh one for each start of each subject).
 	Per Per `yaml:"per"`
 }
@@ -140,6 +150,8 @@ type Limits struct {
 	CPUs CPUs `yaml:"cpus"`
 	// Memory is a size such as 250MB. A subject that passes it is ended.
 	Memory Size `yaml:"memory"`
+	// Replicas is the number of pods, each with these limits. More than 1 needs --on kubernetes.
+	Replicas int `yaml:"replicas"`
 }
 
 // Profile is a named part of a study. What it leaves out stays as the study has it.

@@ -106,6 +106,8 @@ func (s *Study) checkSubject(subject *Subject) {
 		src.fail(&subject.URL, "%s has both url and run: keep url for a service that is already running, or run for one to start", subject.Name)
 	case subject.URL != "":
 		s.checkURL(subject)
+	case subject.Image != "" || subject.Dockerfile != "":
+		s.checkImage(subject)
 	case subject.Run == "" && !src.failedAt(&subject.Run) && !src.failedAt(&subject.URL) && !src.failedAt(subject) &&
 		!src.failedAt(&subject.Extends):
 		src.fail(&subject.Name, "%s has nothing to measure: give it `run`, a command that listens on $PORT, or `url`", subject.Name)
@@ -120,6 +122,12 @@ func (s *Study) checkSubject(subject *Subject) {
 	}
 	if subject.EachJDK && !slices.ContainsFunc(subject.Needs, func(n Need) bool { return n.Name == "jdk" }) {
 		src.fail(&subject.EachJDK, "each_jdk must know which JDKs will do: add `needs: [jdk>=21]` or the like")
+	}
+}
+
+func (s *Study) checkImage(subject *Subject) {
+	if count(subject.Image != "", subject.Dockerfile != "", subject.Base != "") > 1 {
+		s.source.fail(&subject.Name, "%s has several ways to its image: keep one of image, dockerfile and base", subject.Name)
 	}
 }
 
@@ -190,7 +198,7 @@ func (s *Study) completeDependencies() {
 		if !variablePattern.MatchString(d.Prefix()) {
 			s.source.fail(&d.Name, "%q cannot start a variable's name, as in $NAME_URL: use letters, digits, - and _", d.Name)
 		}
-		ways := count(d.Builtin != "", d.Run != "", d.Addr != "")
+		ways := count(d.Builtin != "", d.Run != "" || d.Image != "", d.Addr != "")
 		switch {
 		case ways > 1:
 			s.source.fail(&d.Name, "%s has %d ways to be had: keep one of builtin, run and addr", d.Name, ways)
@@ -213,6 +221,7 @@ func (s *Study) completeDependencies() {
 			d.Delay, d.Per = cmp.Or(d.Delay, &delay), PerSubject
 		}
 		d.Per = cmp.Or(d.Per, PerRun)
+		inRange(s, &d.Port, "port", 1, 65535)
 		s.checkEnv(&d.Env)
 		s.checkReady(&d.Ready)
 		s.completeDir(&d.Dir)

@@ -90,22 +90,34 @@ var (
 	writtenFile = regexp.MustCompile(`^ *>|\.(db|sqlite3?|log|pid|out)$`)
 )
 
+// NamedFiles lists, as they are written, the words of a command that are files which it reads.
+func NamedFiles(dir, command string) []string {
+	var named []string
+	for _, word := range commandWord.FindAllString(command, -1) {
+		name := strings.TrimSpace(word)
+		if info, err := os.Stat(resolve(dir, name)); err == nil && info.Mode().IsRegular() && !writtenFile.MatchString(word) {
+			named = append(named, name)
+		}
+	}
+	return named
+}
+
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
 // commandHash stands for the source of a subject with no build: its command, and the files that this names.
 func commandHash(dir, command string) string {
 	const largest = 64 << 20
 	parts := []string{command}
-	for _, word := range commandWord.FindAllString(command, -1) {
-		path := strings.TrimSpace(word)
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
-		}
-		info, err := os.Stat(path)
-		switch {
-		case err != nil || !info.Mode().IsRegular() || writtenFile.MatchString(word):
-		case info.Size() > largest:
+	for _, name := range NamedFiles(dir, command) {
+		if info, err := os.Stat(resolve(dir, name)); err == nil && info.Size() > largest {
 			parts = append(parts, fmt.Sprint(info.Size(), info.ModTime().UnixNano()))
-		default:
-			sum, _ := hashFile(path)
+		} else {
+			sum, _ := hashFile(resolve(dir, name))
 			parts = append(parts, sum)
 		}
 	}

@@ -43,6 +43,15 @@ type instance struct {
 
 // Start starts a subject or a dependency, and returns once it is ready.
 func (p *Place) Start(ctx context.Context, spec place.StartSpec) (place.Instance, error) {
+	return p.StartWithUndo(ctx, spec, nil)
+}
+
+// StartWithUndo is Start for a command that makes something outside its own processes, such as a
+// container. The command undo is run if this process dies before the instance is stopped.
+func (p *Place) StartWithUndo(ctx context.Context, spec place.StartSpec, undo []string) (place.Instance, error) {
+	if err := spec.OneReplica(); err != nil {
+		return nil, err
+	}
 	in := &instance{place: p, spec: spec, back: func() {}, done: make(chan struct{}), stopping: make(chan struct{})}
 	var err error
 	if in.port, err = reservePort(spec.Port); err != nil {
@@ -57,6 +66,7 @@ func (p *Place) Start(ctx context.Context, spec place.StartSpec) (place.Instance
 		in.back()
 		return nil, err
 	}
+	in.supervisor.OnCrash(undo...)
 	if err := in.start(ctx, scratch); err != nil {
 		_ = in.Stop() // the first error is the one to tell
 		if failure := (*result.Failure)(nil); errors.As(err, &failure) && failure.Log == "" {
@@ -90,15 +100,21 @@ func (in *instance) start(ctx context.Context, scratch string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if in.limits.cgroup != "" {
+		if err := in.limits.cgroup.create(in.limits); err != nil {
+			return in.startFailure("could not be given its limits: %v.", err)
+		}
+	}
 	var err error
 	in.started, err = in.supervisor.Start(process.Command{
 		Args: process.Shell(spec.Run), Dir: spec.Built.Dir, Env: in.limits.tell(in.env), Cores: in.limits.cores,
+		Cgroup: string(in.limits.cgroup),
 	})
 	if err != nil {
 		return in.startFailure("could not be started: %v.", err)
 	}
 	go in.watchExit()
-	if in.limits.memory > 0 {
+	if in.limits.memory > 0 && in.limits.cgroup == "" {
 		go in.watchMemory()
 	}
 	return in.becomeReady(ctx, logged)
@@ -178,7 +194,7 @@ func (in *instance) Addr() string           { return in.addr }
 func (in *instance) Started() time.Time     { return in.started }
 func (in *instance) Startup() time.Duration { return in.startup }
 func (in *instance) Foreign() bool          { return in.foreign }
-func (in *instance) CanPause() bool         { return !in.foreign }
+func (in *instance) CanPause() bool         { return !in.foreign && !in.limits.hasQuota() }
 func (in *instance) Pause() error           { return in.supervisor.Tree.Pause() }
 func (in *instance) ResetPeak()             { in.supervisor.Tree.ResetPeak() }
 func (in *instance) Done() <-chan struct{}  { return in.done }

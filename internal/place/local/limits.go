@@ -23,6 +23,8 @@ type limits struct {
 	cores []int
 	// memory is in bytes, and 0 for no limit.
 	memory int64
+	// cgroup is set where the kernel keeps the limits.
+	cgroup cgroup
 }
 
 func (p *Place) limitsFor(spec place.StartSpec) limits {
@@ -35,11 +37,23 @@ func (p *Place) limitsFor(spec place.StartSpec) limits {
 		l.cpus = int(min(float64(l.cpus), math.Ceil(l.asked)))
 		l.cores = l.cores[:min(l.cpus, len(l.cores))]
 	}
+	if p.cgroup != "" && (l.asked > 0 || l.memory > 0) {
+		l.cgroup = cgroup(p.cgroup.file("abreast-" + randomName()))
+	}
 	return l
 }
 
 // share is how many cores' time it may use.
-func (l limits) share() float64 { return float64(l.cpus) }
+func (l limits) share() float64 {
+	if l.cgroup != "" && l.asked > 0 {
+		return min(l.asked, float64(l.cpus))
+	}
+	return float64(l.cpus)
+}
+
+// hasQuota reports whether it gets only a part of its cores' time. It would then save up its quota
+// while it was paused, and so run faster in slices than it can.
+func (l limits) hasQuota() bool { return l.share() < float64(l.cpus) }
 
 // tell gives the runtimes the limits that they cannot see, as they would in a container.
 func (l limits) tell(list []string) []string {
@@ -79,6 +93,12 @@ func (l limits) settings() map[string]string {
 		settings["memory"] = place.Megabytes(l.memory)
 		how = append(how, "a watch on memory")
 	}
+	if l.cgroup != "" {
+		how = []string{"cgroup v2"}
+	}
+	if throttled := l.cgroup.throttled(); throttled != "" {
+		settings["throttled"] = throttled
+	}
 	if len(how) > 0 {
 		settings["limits"] = strings.Join(how, " and ")
 	}
@@ -114,6 +134,9 @@ func (in *instance) watchMemory() {
 
 // diedOfMemory is the failure of an instance that ended for lack of memory, and otherwise nil.
 func (in *instance) diedOfMemory(exit process.Exit) *result.Failure {
+	if in.limits.cgroup.killedForMemory() {
+		return in.newFailure(result.FailedMemory, "passed its memory limit of %s, and was ended by the kernel.", place.Megabytes(in.limits.memory))
+	}
 	if !in.supervisor.Log.EndsWith("java.lang.OutOfMemoryError") {
 		return nil
 	}

@@ -37,6 +37,7 @@ type Options struct {
 type Place struct {
 	self     string
 	cores    cores
+	cgroup   cgroup
 	cache    *build.Cache
 	lifeline *process.Lifeline
 
@@ -62,11 +63,15 @@ func New(options Options) (*Place, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot find this tool's own binary: %w", err)
 	}
+	parent, err := delegatedCgroup()
+	if err != nil {
+		return nil, err
+	}
 	lifeline, err := process.NewLifeline(self)
 	if err != nil {
 		return nil, err
 	}
-	p := &Place{self: self, cores: cores{all: allowedCores()}, lifeline: lifeline, running: map[*instance]bool{}}
+	p := &Place{self: self, cgroup: parent, cores: cores{all: allowedCores()}, lifeline: lifeline, running: map[*instance]bool{}}
 	if !options.Unpinned {
 		p.cores = splitCores(allowedCores(), siblingsOf)
 	}

@@ -7,12 +7,18 @@ import (
 	"strconv"
 	"strings"
 
+	"abreast/internal/place"
 	"abreast/internal/study"
 )
 
 const loopback = "127.0.0.1"
 
 func randomName() string { return strings.ToLower(rand.Text()[:12]) }
+
+// SubjectCores lists the cores that a subject with a limit gets. It is empty where nothing is pinned.
+func (p *Place) SubjectCores(l study.Limits) []int {
+	return p.limitsFor(place.StartSpec{Limits: l}).cores
+}
 
 // startVars are the variables that every command gets. memory is 0 for no limit.
 func (p *Place) startVars(port int, scratch string, cpus int, memory int64) map[string]string {

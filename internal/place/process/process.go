@@ -210,7 +210,7 @@ const killPatience = 20 * time.Second
 func (s *Supervisor) Close() {
 	s.closed.Do(func() {
 		s.send(order{Undo: []string{}})
-		s.Tree.close()
+		s.Tree.Close()
 		_ = s.orders.Close()
 		_ = s.cmd.Wait()
 		s.Log.finish()

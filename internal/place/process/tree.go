@@ -10,6 +10,8 @@ import (
 // Tree is all the processes below a supervisor, which is not one of them.
 type Tree struct {
 	root int
+	// members lists a tree that has no supervisor.
+	members func() []int
 
 	mu     sync.Mutex
 	closed bool
@@ -24,8 +26,13 @@ type Tree struct {
 	peakStuck bool
 }
 
-// TreeOf is the tree below another process, which it must outlive.
-func TreeOf(pid int) *Tree { return &Tree{root: pid} }
+// TreeOf is a process that is not our child, such as a container's first, and all below it.
+func TreeOf(pid int) *Tree {
+	return &Tree{members: func() []int { return append([]int{pid}, descendants(pid)...) }}
+}
+
+// TreeListedBy is the processes that a function lists.
+func TreeListedBy(members func() []int) *Tree { return &Tree{members: members} }
 
 // Usage is what a tree uses.
 type Usage struct {
@@ -54,13 +61,17 @@ func (t *Tree) list() []int {
 func (t *Tree) walk() []int {
 	if !t.closed {
 		t.newest, t.listedAt = newestPid(), time.Now()
-		t.pids = descendants(t.root)
+		if t.members != nil {
+			t.pids = t.members()
+		} else {
+			t.pids = descendants(t.root)
+		}
 	}
 	return t.pids
 }
 
-// close empties the tree for good, since the supervisor's id may now go to a stranger.
-func (t *Tree) close() {
+// Close empties the tree for good, since the ids of its processes may now go to strangers.
+func (t *Tree) Close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.closed, t.pids = true, nil
@@ -104,7 +115,7 @@ func (t *Tree) Usage() Usage {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var sum Usage
-	if !t.closed {
+	if !t.closed && t.members == nil {
 		sum.CPU = reapedCPU(t.root)
 	}
 	// Parents are read first, so a child that is reaped meanwhile is missed once, never counted twice.

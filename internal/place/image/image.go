@@ -1,0 +1,195 @@
+// Package image makes OCI images from what a subject's build made, with no daemon, and saves or pushes them.
+package image
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+
+	"abreast/internal/place/build"
+	"abreast/internal/place/process"
+	"abreast/internal/study"
+	"abreast/internal/toolchain"
+)
+
+// What every image that is made here has.
+const (
+	// Label marks all that this tool makes: images, containers and a cluster's objects.
+	Label = "app.kubernetes.io/managed-by"
+	Owner = "abreast"
+	// User is no root.
+	User = 65532
+	// Self is the path of this tool, in an image whose command uses it.
+	Self = "/usr/local/bin/abreast"
+	// Port is $PORT, where nothing sets another.
+	Port    = 8080
+	workDir = "/app"
+)
+
+// Spec says what an image holds.
+type Spec struct {
+	// Dir is where Run runs. Of it, the image holds the artifacts and the files that Run names.
+	Dir      string
+	Artifact []string
+	Run      string
+	// Env holds defaults for a saved image. It may be nil, and must hold no secret.
+	Env map[string]string
+	// Folders of this machine are put at the same paths.
+	Folders []string
+	// Base is an image with a shell and the runtime. Without it, the programs that Run names are
+	// copied from this machine, with their libraries.
+	Base  string
+	Tools toolchain.Set
+	// Self is this tool's binary.
+	Self string
+}
+
+// Image is an image, made or read.
+type Image struct {
+	v1.Image
+	// Bytes is the size of its files, unpacked, less the shell that is added to run its command.
+	Bytes int64
+}
+
+// SpecOf describes the image of a built subject.
+func SpecOf(s *study.Subject, dir string, tools toolchain.Set, self string) (Spec, error) {
+	if len(s.Artifact) == 0 {
+		return Spec{}, errors.New("it names no artifact: list under artifact the files that its command needs, or give it an image or a dockerfile")
+	}
+	return Spec{Dir: dir, Artifact: s.Artifact, Run: s.Run, Base: s.Base, Tools: tools, Self: self}, nil
+}
+
+// Make assembles an image. Its layers are written into workspace, which must last as long as it is used.
+func Make(ctx context.Context, spec Spec, workspace string) (Image, error) {
+	if runtime.GOOS != "linux" {
+		return Image{}, errors.New("an image is made of this machine's programs, so it takes Linux: give the subject a dockerfile or an image")
+	}
+	c, err := gather(spec)
+	if err != nil {
+		return Image{}, err
+	}
+	made := Image{Image: empty.Image}
+	if spec.Base != "" {
+		if made, err = Pull(ctx, spec.Base); err != nil {
+			return Image{}, err
+		}
+	}
+	// What changes least comes first, so that images share those layers.
+	for _, layer := range []files{c.shell, c.system, c.app} {
+		if len(layer) == 0 {
+			continue
+		}
+		packed, err := layer.pack(ctx, workspace)
+		if err != nil {
+			return Image{}, err
+		}
+		if made.Image, err = mutate.AppendLayers(made.Image, packed); err != nil {
+			return Image{}, err
+		}
+	}
+	made.Bytes += c.system.bytes() + c.app.bytes()
+	made.Image, err = configure(made.Image, spec, c)
+	return made, err
+}
+
+// Size is what Make would give as Bytes, for a spec with no base. It reads no file but programs' headers.
+func Size(spec Spec) (int64, error) {
+	c, err := gather(spec)
+	return c.system.bytes() + c.app.bytes(), err
+}
+
+func configure(img v1.Image, spec Spec, c contents) (v1.Image, error) {
+	file, err := img.ConfigFile()
+	if err != nil {
+		return nil, err
+	}
+	file = file.DeepCopy()
+	file.OS, file.Architecture = "linux", runtime.GOARCH
+	config := &file.Config
+	config.Entrypoint, config.Cmd = process.Shell(spec.Run), nil
+	config.WorkingDir, config.User = workDir, fmt.Sprintf("%d:%d", User, User)
+	config.Labels = study.Merged(config.Labels, map[string]string{Label: Owner})
+	env := study.Merged(map[string]string{"PORT": fmt.Sprint(Port), "HOST": "0.0.0.0", "SCRATCH": "/tmp"}, c.env, spec.Env)
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		config.Env = append(config.Env, name+"="+env[name])
+	}
+	return mutate.ConfigFile(img, file)
+}
+
+// contents is an image's files, by layer.
+type contents struct {
+	shell, system, app files
+	env                map[string]string
+}
+
+func gather(spec Spec) (contents, error) {
+	c := contents{shell: files{}, system: files{}, app: files{}, env: map[string]string{}}
+	own, err := build.Artifacts(spec.Dir, spec.Artifact)
+	if err != nil {
+		return c, err
+	}
+	commands := spec.Run
+	for _, named := range build.NamedFiles(spec.Dir, spec.Run) {
+		if !filepath.IsAbs(named) {
+			own = append(own, filepath.Join(spec.Dir, named))
+			commands += "\n" + scriptText(filepath.Join(spec.Dir, named))
+		}
+	}
+	for _, source := range own {
+		relative, _ := filepath.Rel(spec.Dir, source)
+		if err := c.app.add(path.Join(workDir, filepath.ToSlash(relative)), source, nil); err != nil {
+			return c, err
+		}
+	}
+	for _, folder := range spec.Folders {
+		if err := c.app.add(folder, folder, nil); err != nil {
+			return c, err
+		}
+	}
+	if study.Mentions(commands, "ABREAST") {
+		c.env["ABREAST"] = Self
+		if err := c.app.add(Self, spec.Self, nil); err != nil {
+			return c, err
+		}
+	}
+	if spec.Base != "" {
+		return c, nil
+	}
+	if err := c.addPrograms(commands, spec.Tools); err != nil {
+		return c, err
+	}
+	if err := errors.Join(c.system.addLibrariesOf(c.system), c.system.addLibrariesOf(c.app)); err != nil {
+		return c, err
+	}
+	c.shell["/tmp"] = entry{kind: tar.TypeDir, mode: 0o1777}
+	err = errors.Join(c.shell.add("/bin/sh", "/bin/sh", nil), c.shell.addLibrariesOf(c.shell))
+	maps.DeleteFunc(c.shell, func(name string, _ entry) bool { return c.system[name].kind != 0 })
+	return c, err
+}
+
+// scriptText is the text of a shell script, and empty for any other file.
+func scriptText(path string) string {
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.LimitReader(file, 64<<10))
+	if first, _, _ := strings.Cut(string(text), "\n"); strings.HasPrefix(first, "#!") && strings.HasSuffix(first, "sh") {
+		return string(text)
+	}
+	return ""
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package local
+
+func isDelegated(string) bool { return false }
