@@ -78,8 +78,10 @@ type StartSpec struct {
 	Dependency bool
 	Built      Built
 	Tools      toolchain.Set
-	// Run is a shell command.
+	// Run is a shell command. It is empty for an image's own.
 	Run string
+	// Folders are those outside Built.Dir that a dependency's command reads, for its image.
+	Folders []string
 	// Port is 0 for a free one.
 	Port  int
 	Ready study.Ready
@@ -132,12 +134,25 @@ type Instance interface {
 	ResetPeak()
 	// Settings are those in effect, for result.Start. Asking may disturb it, so ask after the load.
 	Settings(ctx context.Context) map[string]string
+	// Compiling is the CPU time so far of its JIT compilers, or 0 where that is not known.
+	Compiling() time.Duration
+	// Writes lists the files of this machine that it has open for writing, outside its scratch folder.
+	Writes() []string
 	// Done is closed once it has ended by itself, or was ended for passing its memory.
 	Done() <-chan struct{}
 	// Failure says why it ended, once Done is closed, and is nil before.
 	Failure() *result.Failure
 	// Stop asks politely, waits a while, and then kills. Nothing of it is left. It may be called again.
 	Stop() error
+}
+
+// Deployment is an instance in a cluster.
+type Deployment interface {
+	Instance
+	// Via is the host:port to connect to for Addr, such as an ingress's, and empty for Addr itself.
+	Via() string
+	// ScaleTime runs from asking for all replicas to the last one's being ready, and is 0 for one.
+	ScaleTime() time.Duration
 }
 
 // Usage is what a whole process tree uses, or all the replicas of a subject.
@@ -149,6 +164,8 @@ type Usage struct {
 	// Bytes is the resident memory, and PeakBytes its highest since the start or ResetPeak.
 	Bytes, PeakBytes int64
 	Descriptors      int
+	// ReplicaCPU is each pod's part of CPU, in a Deployment.
+	ReplicaCPU []time.Duration
 }
 
 // MachineTime is summed over the cores that the run may use.

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -24,6 +26,7 @@ type instance struct {
 	port       port
 	limits     limits
 	env        []string
+	scratch    string
 	// back returns this process to all its cores.
 	back func()
 
@@ -60,14 +63,13 @@ func (p *Place) StartWithUndo(ctx context.Context, spec place.StartSpec, undo []
 	if !spec.Dependency {
 		in.back = p.StepAside()
 	}
-	var scratch string
-	if in.supervisor, scratch, err = p.supervise(spec.Log); err != nil {
+	if in.supervisor, in.scratch, err = p.supervise(spec.Log); err != nil {
 		in.port.release()
 		in.back()
 		return nil, err
 	}
 	in.supervisor.OnCrash(undo...)
-	if err := in.start(ctx, scratch); err != nil {
+	if err := in.start(ctx); err != nil {
 		_ = in.Stop() // the first error is the one to tell
 		if failure := (*result.Failure)(nil); errors.As(err, &failure) && failure.Log == "" {
 			failure.Log = in.supervisor.Log.Tail()
@@ -78,10 +80,10 @@ func (p *Place) StartWithUndo(ctx context.Context, spec place.StartSpec, undo []
 	return in, nil
 }
 
-func (in *instance) start(ctx context.Context, scratch string) error {
+func (in *instance) start(ctx context.Context) error {
 	spec := in.spec
 	in.limits = in.place.limitsFor(spec)
-	vars := in.place.startVars(in.port.number, scratch, in.limits.cpus, in.limits.memory)
+	vars := in.place.startVars(in.port.number, in.scratch, in.limits.cpus, in.limits.memory)
 	maps.Copy(vars, spec.Vars)
 	in.env = environment(spec.Tools.Apply(os.Environ()), vars, spec.Env, true)
 	var logged <-chan struct{}
@@ -219,10 +221,18 @@ func (in *instance) Settings(context.Context) map[string]string {
 		return nil // the limits were not on the server
 	}
 	settings := in.limits.settings()
-	for _, pid := range in.supervisor.Tree.Pids() {
-		maps.Copy(settings, jvmSettings(pid, in.started))
-	}
+	maps.Copy(settings, in.supervisor.Tree.JVMSettings())
 	return settings
+}
+
+func (in *instance) Compiling() time.Duration { return in.supervisor.Tree.Compiling() }
+
+func (in *instance) Writes() []string {
+	scratch, _ := filepath.EvalSymlinks(in.scratch)
+	return slices.DeleteFunc(in.supervisor.Tree.Writes(), func(path string) bool {
+		return strings.HasPrefix(path, scratch+"/") || strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/sys/") ||
+			strings.Contains(path, "/hsperfdata_")
+	})
 }
 
 func (in *instance) Failure() *result.Failure {

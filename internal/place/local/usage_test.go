@@ -184,19 +184,21 @@ func TestAJVMsCollectorHeapAndDeathAreRead(t *testing.T) {
 		if got := in.Settings(t.Context()); got["collector"] != collector || got["heap"] != "134 MB" {
 			t.Errorf("with %s: %v", collector, got)
 		}
+		if compiling := in.Compiling(); len(allowedCores()) > 0 && (compiling <= 0 || compiling >= usage(t, in).CPU) {
+			t.Errorf("it has compiled for %s", compiling)
+		}
 		ask(in, "/")
 		wantFailure(t, awaitFailure(t, in), result.FailedMemory, "OutOfMemoryError", "537 MB")
 	}
 }
 
-func FuzzParseCounters(f *testing.F) {
-	prologue := "\xca\xfe\xc0\xc0\x01" + strings.Repeat("\x00", 19) + "\x20\x00\x00\x00\x01\x00\x00\x00"
-	f.Add([]byte(prologue + "\x20\x00\x00\x00\x14\x00\x00\x00\x00\x00\x00\x00J\x00\x00\x00\x18\x00\x00\x00abc\x00\x07\x00\x00\x00\x00\x00\x00\x00"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if counters := parseCounters(data); len(counters) > len(data)/20 {
-			t.Errorf("%d counters in %d bytes", len(counters), len(data))
-		}
-	})
+func TestFilesOpenForWritingAreListed(t *testing.T) {
+	needLinux(t)
+	dir, _ := filepath.EvalSymlinks(t.TempDir())
+	in := start(t, place.StartSpec{Run: `touch read; ` + server + ` 3<read 4>written 5>"$SCRATCH/own" 6>/dev/null`, Built: place.Built{Dir: dir}})
+	if got := in.Writes(); !slices.Equal(got, []string{filepath.Join(dir, "written")}) || in.Compiling() != 0 {
+		t.Errorf("it writes %q, and compiles for %s", got, in.Compiling())
+	}
 }
 
 func TestTheMachineIsDescribed(t *testing.T) {

@@ -42,3 +42,13 @@ func TestALineIsFoundHoweverItIsCut(t *testing.T) {
 		}
 	})
 }
+
+func FuzzParseCounters(f *testing.F) {
+	prologue := "\xca\xfe\xc0\xc0\x01" + strings.Repeat("\x00", 19) + "\x20\x00\x00\x00\x01\x00\x00\x00"
+	f.Add([]byte(prologue + "\x20\x00\x00\x00\x14\x00\x00\x00\x00\x00\x00\x00J\x00\x00\x00\x18\x00\x00\x00abc\x00\x07\x00\x00\x00\x00\x00\x00\x00"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if counters := parseCounters(data); len(counters) > len(data)/20 {
+			t.Errorf("%d counters in %d bytes", len(counters), len(data))
+		}
+	})
+}

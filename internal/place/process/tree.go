@@ -24,6 +24,8 @@ type Tree struct {
 	peak     int64
 	// peakStuck is true where the kernel's own peak could not be reset.
 	peakStuck bool
+	// compilers remembers threads that have ended, since a JVM ends idle compilers.
+	compilers map[string]time.Duration
 }
 
 // TreeOf is a process that is not our child, such as a container's first, and all below it.
@@ -169,6 +171,16 @@ func (t *Tree) Ports() ([]int, bool) {
 	ports, ok := listeningPorts(t.Pids())
 	slices.Sort(ports)
 	return slices.Compact(ports), ok
+}
+
+// Writes lists the regular files that the tree has open for writing.
+func (t *Tree) Writes() []string {
+	var paths []string
+	for _, pid := range t.Pids() {
+		paths = append(paths, writtenBy(pid)...)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
 
 // Nap sleeps, more finely than the runtime's timers, which round up to a millisecond.

@@ -152,8 +152,12 @@ func ownCPU(pid int) time.Duration {
 	if unix.ClockGettime(int32(^pid<<3|schedulerClock), &now) == nil {
 		return time.Duration(now.Nano())
 	}
+	return ticksOf(procPath(pid, "stat"))
+}
+
+func ticksOf(stat string) time.Duration {
 	const user, system = 11, 12
-	fields := statFields(procPath(pid, "stat"))
+	fields := statFields(stat)
 	return time.Duration(number(fields, user)+number(fields, system)) * tick
 }
 

@@ -3,6 +3,9 @@
 package process
 
 import (
+	"os"
+	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/net"
@@ -51,4 +54,20 @@ func listeningPorts(pids []int) (ports []int, ok bool) {
 		}
 	}
 	return ports, ok
+}
+
+func compilerThreads(int) map[string]time.Duration { return nil }
+
+func writtenBy(int) []string { return nil }
+
+func countersFile(pid int) string {
+	started, _ := (&ps.Process{Pid: int32(pid)}).CreateTime()
+	files, _ := filepath.Glob(filepath.Join(os.TempDir(), "hsperfdata_*", strconv.Itoa(pid)))
+	for _, file := range files {
+		// An older file is that of a killed JVM which had the same id.
+		if info, err := os.Stat(file); err == nil && info.ModTime().After(time.UnixMilli(started).Add(-2*time.Second)) {
+			return file
+		}
+	}
+	return ""
 }

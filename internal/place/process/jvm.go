@@ -1,11 +1,10 @@
-package local
+package process
 
 import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -13,21 +12,34 @@ import (
 	"abreast/internal/place"
 )
 
-// jvmSettings gives a JVM's collector and largest heap, and is nil for any other process. It reads
-// the counters that HotSpot keeps in a file, which does not disturb it.
-func jvmSettings(pid int, started time.Time) map[string]string {
-	for _, temp := range []string{"/tmp", os.TempDir()} {
-		files, _ := filepath.Glob(filepath.Join(temp, "hsperfdata_*", strconv.Itoa(pid)))
-		for _, file := range files {
-			// An older file is that of a killed JVM which had the same id.
-			if info, err := os.Stat(file); err != nil || info.ModTime().Before(started.Add(-2*time.Second)) {
-				continue
-			}
-			data, _ := os.ReadFile(file)
+// JVMSettings gives the collector and the largest heap of the tree's first JVM, and is nil without
+// one. It reads the counters that HotSpot keeps in a file, which does not disturb it.
+func (t *Tree) JVMSettings() map[string]string {
+	for _, pid := range t.Pids() {
+		if data, err := os.ReadFile(countersFile(pid)); err == nil {
 			return heapSettings(parseCounters(data))
 		}
 	}
 	return nil
+}
+
+// Compiling is the CPU time so far of the tree's JIT compilers.
+func (t *Tree) Compiling() time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.compilers == nil {
+		t.compilers = map[string]time.Duration{}
+	}
+	for _, pid := range t.list() {
+		for thread, cpu := range compilerThreads(pid) {
+			t.compilers[thread] = max(t.compilers[thread], cpu)
+		}
+	}
+	var sum time.Duration
+	for _, cpu := range t.compilers {
+		sum += cpu
+	}
+	return sum
 }
 
 // collectors gives each collector by a word in the name of its policy or of its first phase.
@@ -42,7 +54,8 @@ func heapSettings(counters map[string]string) map[string]string {
 		if !strings.Contains(names, c[0]) {
 			continue
 		}
-		young, old := atoi(counters["sun.gc.generation.0.maxCapacity"]), atoi(counters["sun.gc.generation.1.maxCapacity"])
+		young, _ := strconv.ParseInt(counters["sun.gc.generation.0.maxCapacity"], 10, 64)
+		old, _ := strconv.ParseInt(counters["sun.gc.generation.1.maxCapacity"], 10, 64)
 		heap := max(young, old) // either generation may take all of a heap of regions
 		if c[1] == "Serial" || c[1] == "Parallel" {
 			heap = young + old
