@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"abreast/internal/report/doc"
+	"abreast/internal/report/printable"
 	"abreast/internal/result"
 )
 
@@ -20,11 +20,11 @@ func writeBenchstat(w io.Writer, in Input) error {
 	env := &v.record.Environment
 	for _, setting := range [][2]string{{"goos", env.OS}, {"goarch", env.Arch}, {"pkg", v.Study}, {"cpu", env.CPU}} {
 		if setting[1] != "" {
-			fmt.Fprintf(out, "%s: %s\n", setting[0], doc.Printable(setting[1]))
+			fmt.Fprintf(out, "%s: %s\n", setting[0], printable.Line(setting[1]))
 		}
 	}
 	for _, f := range v.Findings {
-		fmt.Fprintf(out, "# %s %s: %s\n", f.Severity, f.Code, doc.Printable(join(": ", string(f.Workload), f.Message)))
+		fmt.Fprintf(out, "# %s %s: %s\n", f.Severity, f.Code, printable.Line(join(": ", string(f.Workload), f.Message)))
 	}
 	declared := map[string]bool{}
 	for _, r := range v.Results {
@@ -85,5 +85,5 @@ func benchWord(text string) string {
 			return '_'
 		}
 		return r
-	}, doc.Printable(text))
+	}, printable.Line(text))
 }

@@ -69,31 +69,27 @@ func TestPageInBrowser(t *testing.T) {
 	defer server.Close()
 	var lock sync.Mutex
 	var requests []string
-	chromedp.ListenTarget(browser, func(event any) {
+	err := chromedp.Listen(browser, func(event any) {
 		if sent, ok := event.(*network.EventRequestWillBeSent); ok && !strings.HasPrefix(sent.Request.URL, "data:") {
 			lock.Lock()
 			defer lock.Unlock()
 			requests = append(requests, sent.Request.URL)
 		}
 	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The page's own policy is set aside, so that escaping alone is put to the test.
+	if _, err := chromedp.Call(browser, page.SetBypassCSP, page.SetBypassCSPParams{Enabled: true}); err != nil {
+		t.Fatal(err)
+	}
 
-	visited := map[string]bool{}
-	for _, name := range []string{"small", "full", "troubled", "markup", "long-names"} {
-		url := server.URL + "/" + name
-		visited[url] = true
-		// The page's own policy is set aside, so that escaping alone is put to the test.
-		if err := chromedp.Run(browser, page.SetBypassCSP(true), chromedp.Navigate(url)); err != nil {
-			t.Fatal(err)
-		}
+	names := []string{"small", "full", "troubled", "markup", "long-names"}
+	for _, name := range names {
+		run(browser, t, chromedp.Navigate(server.URL+"/"+name))
 		for width, scheme := range map[int64]string{375: "dark", 1280: "light"} {
-			var faults []string
-			if err := chromedp.Run(browser,
-				chromedp.EmulateViewport(width, 800),
-				emulation.SetEmulatedMedia().WithFeatures([]*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}),
-				chromedp.Evaluate(fmt.Sprintf(inspect, width), &faults),
-			); err != nil {
-				t.Fatal(err)
-			}
+			emulate(browser, t, width, scheme)
+			faults := run(browser, t, chromedp.Evaluate[[]string](fmt.Sprintf(inspect, width)))
 			for _, fault := range faults {
 				t.Errorf("%s at %d px: %s", name, width, fault)
 			}
@@ -102,8 +98,26 @@ func TestPageInBrowser(t *testing.T) {
 	}
 	lock.Lock()
 	defer lock.Unlock()
-	if len(requests) != len(visited) {
-		t.Errorf("%d pages made these requests: %q", len(visited), requests)
+	if len(requests) != len(names) {
+		t.Errorf("%d pages made these requests: %q", len(names), requests)
+	}
+}
+
+func run[T any](browser context.Context, t *testing.T, action chromedp.Action[T]) T {
+	t.Helper()
+	value, err := chromedp.Run(browser, action)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return value
+}
+
+func emulate(browser context.Context, t *testing.T, width int64, scheme string) {
+	t.Helper()
+	run(browser, t, chromedp.EmulateViewport(width, 800))
+	media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}
+	if _, err := chromedp.Call(browser, emulation.SetEmulatedMedia, media); err != nil {
+		t.Fatal(err)
 	}
 }
 
@@ -113,13 +127,8 @@ func screenshot(browser context.Context, t *testing.T, name string) {
 	if folder == "" {
 		return
 	}
-	var picture []byte
-	if err := chromedp.Run(browser,
-		chromedp.Evaluate(`document.querySelectorAll('details').forEach(d => d.open = false)`, nil),
-		chromedp.FullScreenshot(&picture, 100),
-	); err != nil {
-		t.Fatal(err)
-	}
+	run(browser, t, chromedp.Evaluate[int](`[...document.querySelectorAll('details')].map(d => d.open = false).length`))
+	picture := run(browser, t, chromedp.FullScreenshot(100))
 	if err := os.WriteFile(filepath.Join(folder, name), picture, 0o644); err != nil {
 		t.Fatal(err)
 	}

@@ -11,33 +11,47 @@ import (
 	"abreast/internal/result"
 )
 
-// ratioCharts has one chart for each metric that matters; for a big matrix, one for each subject too.
-func (v *view) ratioCharts(w *workload) doc.Charts {
-	var charts doc.Charts
+// ratioBlocks has a chart for each metric that matters. A big matrix has one for each subject, and
+// folds away all metrics but the first.
+func (v *view) ratioBlocks(w *workload, p pivot) []doc.Block {
 	if !w.big() {
-		for _, m := range w.pick(append(slices.Clone(w.Judged), "cpu_per_request")...) {
-			c := chart.Ratios{Title: titleOf(m), Note: betterWay(m), Margin: v.Margin}
-			var baselines []string
-			for _, row := range cellRows(w) {
-				if found := v.comparison(row.at, m.Name, row.subject); found != nil {
-					c.Rows, baselines = append(c.Rows, v.ratio(found, row.group, row.subject)), appendNew(baselines, found.Baseline)
-				}
-			}
-			if c.Note = join(", ", "against "+strings.Join(baselines, " or "), c.Note); c.Rows != nil {
-				charts = append(charts, c)
-			}
-		}
-		return charts
+		return []doc.Block{v.cellRatios(w)}
 	}
-	p := pivotOf(w)
+	var blocks []doc.Block
 	for _, m := range w.pick(w.Judged...) {
-		var ofMetric []chart.Ratios
+		var all []chart.Ratios
 		for _, subject := range w.subjects {
 			if c := v.matrixRatios(w, p, m, subject); c.Rows != nil {
-				ofMetric = append(ofMetric, c)
+				all = append(all, c)
 			}
 		}
-		for _, c := range chart.Align(ofMetric) {
+		var charts doc.Charts
+		for _, c := range chart.Align(all) {
+			charts = append(charts, c)
+		}
+		switch {
+		case charts == nil:
+		case blocks == nil:
+			blocks = append(blocks, charts)
+		default:
+			blocks = append(blocks, doc.Fold{Title: titleOf(m) + " against the baseline", Blocks: []doc.Block{charts}})
+		}
+	}
+	return blocks
+}
+
+func (v *view) cellRatios(w *workload) doc.Charts {
+	var charts doc.Charts
+	for _, m := range w.pick(append(slices.Clone(w.Judged), "cpu_per_request")...) {
+		c := chart.Ratios{Title: titleOf(m), Margin: v.Margin}
+		var baselines []string
+		for _, row := range cellRows(w) {
+			if found := v.comparison(row.at, m.Name, row.subject); found != nil {
+				c.Rows, baselines = append(c.Rows, v.ratio(found, row.group, row.subject)), appendNew(baselines, found.Baseline)
+			}
+		}
+		if c.Rows != nil {
+			c.Note = join(", ", "against "+strings.Join(baselines, " or "), betterWay(m))
 			charts = append(charts, c)
 		}
 	}
@@ -159,7 +173,7 @@ func (v *view) peakCharts(w *workload, p pivot, headline *result.Metric) doc.Cha
 	}
 	var charts doc.Charts
 	for _, m := range w.pick(headline.Name, "cpu_per_request", "rss_peak") {
-		charts = append(charts, v.lines(w, m, titleOf(m)+" at the peak", x, func(subject string, i int) *analysis.Result {
+		charts = append(charts, v.lines(w, m, "At the peak: "+m.Title, x, func(subject string, i int) *analysis.Result {
 			column, _ := v.peak(w, p, headline, p.rows[i], subject)
 			return v.result(p.at(w, p.rows[i], column), m.Name, subject)
 		}))

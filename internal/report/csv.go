@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"abreast/internal/analysis"
-	"abreast/internal/report/doc"
+	"abreast/internal/report/printable"
 )
 
 // writeCSV has a row for each result, with its comparison, and a column for each matrix variable.
@@ -56,7 +56,7 @@ func writeCSV(w io.Writer, in Input) error {
 
 // csvText puts an apostrophe before what a spreadsheet would take for a formula.
 func csvText(text string) string {
-	text = doc.Printable(text)
+	text = printable.Line(text)
 	if trimmed := strings.TrimSpace(text); trimmed == "" || !strings.ContainsAny(trimmed[:1], "=+-@") {
 		return text
 	}

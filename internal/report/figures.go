@@ -44,7 +44,7 @@ func keyColumns(w *workload) []figureColumn {
 		case m.Name == w.Headline:
 			columns = slices.Insert(columns, 0, figureColumn{metric: m})
 		case needed || slices.Contains(optional, m.Name):
-			columns = append(columns, figureColumn{m, !needed})
+			columns = append(columns, figureColumn{m, !needed || m.Name == "latency_p50" && !slices.Contains(w.Judged, m.Name)})
 		}
 	}
 	return columns

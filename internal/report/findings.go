@@ -76,7 +76,7 @@ func (v *view) findingCards() []doc.Block {
 		}
 		cards = append(cards, card)
 	}
-	return cards
+	return append(cards, v.skippedCards()...)
 }
 
 // findingBlocks gives advice once for all findings in a row that share it.
@@ -105,15 +105,13 @@ func (v *view) findingBlocks(d doubt, findings []*analysis.Finding) []doc.Block 
 	return blocks
 }
 
-// voided says, as a sentence, which metrics get no verdict.
+// voided says, as a sentence, which metrics get no verdict, unless the severity says that none does.
 func voided(f *analysis.Finding) string {
 	var titles []string
 	for _, name := range f.Voids {
 		switch {
-		case name == "all" && f.Workload == "":
-			return ""
 		case name == "all":
-			return "This voids every figure of the workload."
+			return ""
 		case strings.HasPrefix(name, "latency_"):
 			titles = appendNew(titles, "latency")
 		default:
@@ -134,22 +132,9 @@ func (v *view) verbatim(text string) doc.Verbatim {
 	return doc.Verbatim(text)
 }
 
-// failureCards tells of subjects that failed or were skipped, unless a finding does.
-func (v *view) failureCards() []doc.Block {
+// skippedCards tells of subjects that were left out. One that failed has a finding.
+func (v *view) skippedCards() []doc.Block {
 	var cards []doc.Block
-	for _, f := range v.Failures {
-		if slices.ContainsFunc(v.Findings, func(found analysis.Finding) bool {
-			return string(found.Subject) == f.Subject && found.Workload == f.Workload && strings.Contains(found.Message, f.Message)
-		}) {
-			continue
-		}
-		card := doc.Card{Tone: doc.Bad, Badge: "failed", Title: doc.Say(doc.Strong, f.Subject).Add(doc.Plain, " ("+join(", in ", string(f.Kind), string(f.Workload))+")")}
-		card.Blocks = []doc.Block{doc.Say(doc.Plain, f.Message)}
-		if f.Log != "" {
-			card.Blocks = append(card.Blocks, v.verbatim(f.Log))
-		}
-		cards = append(cards, card)
-	}
 	for _, s := range v.Skipped {
 		cards = append(cards, doc.Card{Badge: "skipped", Title: doc.Say(doc.Strong, s.Subject), Blocks: []doc.Block{doc.Say(doc.Plain, s.Reason)}})
 	}

@@ -8,6 +8,7 @@ import (
 	"abreast/internal/analysis"
 	"abreast/internal/report/doc"
 	"abreast/internal/report/number"
+	"abreast/internal/report/printable"
 )
 
 type junitSuites struct {
@@ -49,7 +50,7 @@ type junitProblem struct {
 // fails nothing.
 func writeJUnit(w io.Writer, in Input) error {
 	v := newView(in)
-	all := junitSuites{Name: doc.Printable(v.Study)}
+	all := junitSuites{Name: printable.Line(v.Study)}
 	all.add("run", v.runCases())
 	all.add("verdicts", v.verdictCases())
 	all.add("gate", v.gateCases())
@@ -67,7 +68,7 @@ func (all *junitSuites) add(name string, cases []junitCase) {
 	suite := &junitSuite{Name: all.Name + "." + name, Cases: cases}
 	for i := range cases {
 		c := &cases[i]
-		c.Name, c.Class, c.Output = doc.Printable(c.Name), suite.Name, printableLines(c.Output)
+		c.Name, c.Class, c.Output = printable.Line(c.Name), suite.Name, printableLines(c.Output)
 		suite.Tests++
 		switch {
 		case c.Error != nil:
@@ -87,7 +88,7 @@ func (all *junitSuites) add(name string, cases []junitCase) {
 func printableLines(text string) string { return strings.Join(doc.Verbatim(text).Lines(), "\n") }
 
 func problem(kind, message, detail string) *junitProblem {
-	return &junitProblem{Message: doc.Printable(message), Type: kind, Detail: printableLines(detail)}
+	return &junitProblem{Message: printable.Line(message), Type: kind, Detail: printableLines(detail)}
 }
 
 func (v *view) runCases() []junitCase {
@@ -109,7 +110,7 @@ func comparisonLine(c *analysis.Comparison) string {
 	if detail := join("; ", changeInterval(c), strings.Join(c.Findings, ", ")); detail != "" {
 		text += " (" + detail + ")"
 	}
-	return doc.Printable(text)
+	return printable.Line(text)
 }
 
 func (v *view) verdictCases() []junitCase {

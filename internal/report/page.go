@@ -23,9 +23,9 @@ func (v *view) page() []doc.Block {
 	}
 	add(doc.Heading{Level: 2, Text: "Verdict", ID: "verdict"}, verdict)
 	add(doc.Heading{Level: 2, Text: "Findings", ID: "findings", Aside: "Reasons to doubt a number. Each one's mark stands beside the numbers that it touches."},
-		append(v.failureCards(), v.findingCards()...))
+		v.findingCards())
 	for i, w := range v.workloads {
-		add(doc.Heading{Level: 2, Text: w.Name, ID: "workload-" + strconv.Itoa(i+1), Aside: join(" · ", w.description, schedule(w))}, v.workloadPage(w))
+		add(doc.Heading{Level: 2, Text: w.Name, ID: "workload-" + strconv.Itoa(i+1), Aside: join(" · ", w.description, capital(schedule(w)))}, v.workloadPage(w))
 	}
 	add(doc.Heading{Level: 2, Text: "Subjects", ID: "subjects"}, v.subjectsPage())
 	add(doc.Heading{Level: 2, Text: "Machine", ID: "machine"}, v.machineBlocks())
@@ -53,8 +53,8 @@ func (v *view) workloadPage(w *workload) []doc.Block {
 	if len(w.cells) == 0 {
 		return []doc.Block{doc.Say(doc.Soft, "No trial was finished.")}
 	}
-	blocks := section(subheading("Against the baseline", "A marker is the ratio, its line the 95% interval, and each small dot a round. The band is too small to matter."), v.ratioCharts(w))
 	p, headline := pivotOf(w), w.pick(w.Headline)
+	blocks := section(subheading("Against the baseline", "A marker is the ratio, its line the 95% interval, and each small dot a round. A difference within the shaded band is too small to matter."), v.ratioBlocks(w, p)...)
 	if w.big() && headline != nil {
 		blocks = slices.Concat(blocks,
 			section(subheading(v.pivotTitle(w, p, headline[0]), ""), v.matrixCharts(w, p, headline[0]), v.pivotTable(w, p, headline[0])),
@@ -112,6 +112,6 @@ func (v *view) method() []doc.Block {
 		term("Better or worse:", "the difference is shown, allowing for the number of comparisons, and is estimated at over "+margin+"."),
 		term("Same:", "the whole interval lies within "+margin+"."),
 		term("Unclear:", "neither is shown. More rounds may settle it."),
-		term("Invalid, void:", "a finding leaves the figure without meaning. It is in brackets, hollow in a chart, and gets no verdict."),
+		term("Invalid, void:", "a finding leaves the figure without meaning. It is in brackets, hollow and dashed in a chart, and gets no verdict."),
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"abreast/internal/analysis"
@@ -227,7 +228,9 @@ func inputOf(record *result.Record) Input {
 const markup = "=1+1|<script>document.title='ran'</script><img src=x.png>\n# *a* [b](c) ``` \"&amp;\x1b[2J\u202e\x00"
 
 // samples gives every kind of input that a report has to cope with.
-func samples() map[string]Input {
+var samples = sync.OnceValue(makeSamples)
+
+func makeSamples() map[string]Input {
 	interrupted := smallRecord()
 	interrupted.Run.Complete, interrupted.Trials = false, interrupted.Trials[:14]
 	empty := smallRecord()

@@ -12,6 +12,7 @@ import (
 
 	"abreast/internal/analysis"
 	"abreast/internal/report/doc"
+	"abreast/internal/report/printable"
 	"abreast/internal/result"
 )
 
@@ -73,4 +74,4 @@ func Files(in Input) (map[string][]byte, error) {
 }
 
 // Printable makes a text safe for one line of a terminal.
-func Printable(text string) string { return doc.Printable(text) }
+func Printable(text string) string { return printable.Line(text) }

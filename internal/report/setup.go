@@ -14,6 +14,9 @@ import (
 )
 
 func (v *view) title() string {
+	if len(v.subjects) > 5 {
+		return join(": ", v.Study, count(len(v.subjects), "subject"))
+	}
 	return join(": ", v.Study, strings.Join(v.subjects, " vs "))
 }
 

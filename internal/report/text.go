@@ -30,7 +30,7 @@ func writeText(w io.Writer, in Input) error {
 	for _, load := range v.workloads {
 		blocks = append(blocks, v.workloadText(load)...)
 	}
-	if cards := append(v.failureCards(), v.findingCards()...); len(cards) > 0 {
+	if cards := v.findingCards(); len(cards) > 0 {
 		blocks = append(append(blocks, doc.Heading{Level: 2, Text: "Findings"}), cards...)
 	}
 	blocks = append(append(blocks, doc.Heading{Level: 2, Text: "Verdict"}), v.verdictBlocks()...)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,19 +24,34 @@ func (v *view) verdictBlocks() []doc.Block {
 		if !v.measured() {
 			break
 		}
-		card := doc.Card{Tone: toneOf(closing.Verdict), Badge: string(closing.Verdict), Title: doc.Say(doc.Plain, closing.Sentence)}
+		card := v.sentenceCard(toneOf(closing.Verdict), string(closing.Verdict), closing.Sentence)
 		if closing.Verdict != analysis.Invalid {
-			card.Blocks = append(v.judgedTables(closing), v.besides(closing)...)
+			card.Blocks = slices.Concat(card.Blocks, v.judgedTables(closing), v.besides(closing))
 		}
 		blocks = append(blocks, card)
 	}
 	if card, ok := v.thresholdCard(); ok {
 		blocks = append(blocks, card)
 	}
-	if v.Gate != nil {
-		blocks = append(blocks, v.gateCard())
+	// The gate decides, so it goes where the eye falls: last in a terminal, and first on a page.
+	switch {
+	case v.Gate == nil:
+		return blocks
+	case v.brief:
+		return append(blocks, v.gateCard())
 	}
-	return blocks
+	return slices.Insert(blocks, 0, doc.Block(v.gateCard()))
+}
+
+var sentenceEnd = regexp.MustCompile(`\. [A-Z]`)
+
+// sentenceCard takes only the first of some sentences for its title on a page.
+func (v *view) sentenceCard(tone doc.Tone, badge, sentences string) doc.Card {
+	card := doc.Card{Tone: tone, Badge: badge, Title: doc.Say(doc.Plain, sentences)}
+	if at := sentenceEnd.FindStringIndex(sentences); at != nil && !v.brief {
+		card.Title, card.Blocks = doc.Say(doc.Plain, sentences[:at[0]+1]), []doc.Block{doc.Say(doc.Soft, sentences[at[0]+2:])}
+	}
+	return card
 }
 
 // judgedTables has one for the workloads that are judged on the same metrics. A terminal leaves a
@@ -99,9 +115,6 @@ func (v *view) judgedCell(all []*analysis.Comparison) doc.Cell {
 	case 1:
 		c := all[0]
 		cell.Main, aside = doc.Say(toneOf(c.Verdict), change(c)), changeInterval(c)
-		if c.Verdict == analysis.Unclear && c.RoundsNeeded > 0 && !v.brief {
-			aside += "; about " + count(c.RoundsNeeded, "round") + " would tell"
-		}
 	default:
 		for _, verdict := range []analysis.Verdict{analysis.Better, analysis.Worse, analysis.Same, analysis.Unclear, analysis.Invalid} {
 			if n := len(withVerdict(all, verdict)); n > 0 {
@@ -187,53 +200,4 @@ func (v *view) besides(closing analysis.Closing) []doc.Block {
 		}
 	}
 	return blocks
-}
-
-var gateTones = map[analysis.GateOutcome]doc.Tone{analysis.GatePassed: doc.Good, analysis.GateUnclear: doc.Warn, analysis.GateFailed: doc.Bad}
-
-// mostChecks is how many of a gate's are shown at once.
-const mostChecks = 6
-
-// gateCard shows the checks that did not pass, the failed ones first.
-func (v *view) gateCard() doc.Card {
-	card := doc.Card{Tone: gateTones[v.Gate.Outcome], Badge: "gate " + string(v.Gate.Outcome), Title: doc.Say(doc.Plain, v.Gate.Sentence)}
-	var open []analysis.GateCheck
-	for _, outcome := range []analysis.GateOutcome{analysis.GateFailed, analysis.GateUnclear} {
-		for _, check := range v.Gate.Checks {
-			if check.Outcome == outcome {
-				open = append(open, check)
-			}
-		}
-	}
-	shown := min(len(open), mostChecks)
-	if shown > 0 {
-		card.Blocks = append(card.Blocks, v.gateTable(open[:shown]))
-	}
-	if shown < len(open) {
-		card.Blocks = append(card.Blocks, doc.Say(doc.Soft, count(len(open)-shown, "more check")+" did not pass."))
-	}
-	if shown < len(v.Gate.Checks) {
-		card.Blocks = append(card.Blocks, doc.Fold{Title: "Every check of the gate", Blocks: []doc.Block{v.gateTable(v.Gate.Checks)}})
-	}
-	return card
-}
-
-func (v *view) gateTable(checks []analysis.GateCheck) doc.Table {
-	table := doc.Table{Columns: []doc.Column{
-		{Cell: plainCell("check"), Label: true}, wordsColumn("outcome"), wordsColumn("change"),
-		{Cell: plainCell("limit")}, {Cell: plainCell("could see"), Optional: true},
-	}}
-	for _, check := range checks {
-		seen := number.Absent
-		if check.Detectable != nil {
-			seen = number.Percent(*check.Detectable)
-		}
-		table.Rows = append(table.Rows, doc.Row{Group: join(" · ", check.Subject, whereOf(check.Measure)), Cells: []doc.Cell{
-			plainCell(metricOf(check.Metric, "").Title),
-			{Main: doc.Say(gateTones[check.Outcome], string(check.Outcome))},
-			v.judgedCell([]*analysis.Comparison{&check.Comparison}),
-			plainCell(number.Percent(check.Limit)), plainCell(seen),
-		}})
-	}
-	return table
 }

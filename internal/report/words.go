@@ -38,8 +38,15 @@ func titleOf(m *result.Metric) string {
 	if m.Quantile > 0 && m.Quantile < 1 || strings.HasPrefix(m.Name, result.TrendPrefix) {
 		return m.Title
 	}
-	first, size := utf8.DecodeRuneInString(m.Title)
-	return string(unicode.ToUpper(first)) + m.Title[size:]
+	return capital(m.Title)
+}
+
+func capital(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
 }
 
 // noteOf says which way is good, and the unit where a chart's ticks don't.
@@ -101,7 +108,7 @@ func estimateOf(c *analysis.Comparison) float64 {
 
 // change writes a comparison as "+12% better". One that is invalid gets no figure.
 func change(c *analysis.Comparison) string {
-	if c.Verdict == analysis.Invalid {
+	if c.Verdict == analysis.Invalid || c.Difference != nil && *c.Difference == 0 {
 		return string(c.Verdict)
 	}
 	if c.Verdict == analysis.Unclear && measuredOnce(c) {

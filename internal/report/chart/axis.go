@@ -65,8 +65,8 @@ func (e *extent) add(v float64) {
 	}
 }
 
-// fit makes a scale for the values. A linear one includes zero, so that lengths compare honestly.
-func (a Axis) fit(e extent) scale {
+// fit makes a scale of at most about so many steps. A linear one includes zero, so that lengths compare honestly.
+func (a Axis) fit(e extent, steps float64) scale {
 	switch {
 	case len(a.Ticks) > 0:
 		return scale{low: a.Ticks[0].At, high: a.Ticks[len(a.Ticks)-1].At, ticks: a.Ticks}
@@ -77,7 +77,7 @@ func (a Axis) fit(e extent) scale {
 	if high-low < 1e-9 {
 		high = low + 1
 	}
-	step := niceAbove((high - low) / 5)
+	step := niceAbove((high - low) / steps)
 	first, last := math.Floor(low/step+1e-9), math.Ceil(high/step-1e-9)
 	s := scale{low: first * step, high: last * step}
 	unit := number.ScaleOf(max(s.high, -s.low), a.Unit)

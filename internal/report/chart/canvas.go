@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rivo/uniseg"
+	"abreast/internal/report/printable"
 )
 
 // Style is the style sheet that charts need. A page that holds charts includes it once.
@@ -24,7 +24,8 @@ const Colors = 8
 // Sizes are in SVG units.
 const (
 	width     = 360.0
-	charWidth = 6.3 // a generous mean for the 11-unit font
+	narrowest = 4.0  // of the characters of the 11-unit font
+	bold      = 1.15 // how much wider bold type is
 	lineStep  = 15.0
 )
 
@@ -63,17 +64,27 @@ func num(v float64) string {
 	return strings.TrimSuffix(strconv.FormatFloat(v, 'f', 1, 64), ".0")
 }
 
-// escape also drops what XML can't hold.
-func escape(text string) string {
-	return html.EscapeString(strings.Map(func(r rune) rune {
-		if r < ' ' || r == 0xFFFE || r == 0xFFFF {
-			return ' '
-		}
-		return r
-	}, text))
-}
+func escape(text string) string { return html.EscapeString(printable.Line(text)) }
 
-func textWidth(text string) float64 { return float64(uniseg.StringWidth(text)) * charWidth }
+// textWidth is about what a text takes in DejaVu Sans, the widest font that a reader is likely to have.
+func textWidth(text string) float64 {
+	sum := 0.0
+	for _, r := range printable.Line(text) {
+		switch {
+		case strings.ContainsRune(" ijlftr.,:;'!|/()[]-I", r):
+			sum += narrowest
+		case r > 0x52F || strings.ContainsRune("mwMW%@", r):
+			sum += 11.3
+		case r >= 'a' && r <= 'z':
+			sum += 6.7
+		case r >= '0' && r <= '9':
+			sum += 7
+		default:
+			sum += 9
+		}
+	}
+	return sum
+}
 
 // clip shortens a text to fit a width. It keeps both ends, where names tend to differ.
 func clip(text string, room float64) string {
@@ -81,7 +92,7 @@ func clip(text string, room float64) string {
 		return text
 	}
 	runes := []rune(text)
-	for keep := min(len(runes), int(room/charWidth)) - 1; keep > 0; keep-- {
+	for keep := min(len(runes), int(room/narrowest)) - 1; keep > 0; keep-- {
 		if short := string(runes[:(keep+1)/2]) + "…" + string(runes[len(runes)-keep/2:]); textWidth(short) <= room {
 			return short
 		}
@@ -103,10 +114,10 @@ func (c *canvas) rect(class string, x, y, w, h float64) {
 
 // heading writes the title and, under it, the note.
 func (c *canvas) heading(title, note string) {
-	c.text("title", 0, c.y+12, clip(title, width/1.15))
+	c.text("title", 0, c.y+12, clip(title, width/bold*11/13))
 	c.y += lineStep + 3
 	if note != "" {
-		c.text("soft", 0, c.y+10, clip(note, width*1.1))
+		c.text("soft", 0, c.y+10, clip(note, width))
 		c.y += lineStep
 	}
 	c.y += 4

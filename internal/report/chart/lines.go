@@ -2,6 +2,7 @@ package chart
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -49,7 +50,7 @@ func (l Lines) scales() (x, y scale) {
 			}
 		}
 	}
-	x = l.X.fit(xs)
+	x = l.X.fit(xs, 8)
 	if len(l.X.Ticks) == 0 && !x.log && xs.high > xs.low {
 		x.low, x.high = min(xs.low, 0), xs.high
 		var inside []Tick
@@ -60,7 +61,7 @@ func (l Lines) scales() (x, y scale) {
 		}
 		x.ticks = inside
 	}
-	return x, l.Y.fit(ys)
+	return x, l.Y.fit(ys, 5)
 }
 
 func (l Lines) draw(c *canvas) {
@@ -133,7 +134,11 @@ func (c *canvas) legend(all []Series) {
 	x := 0.0
 	c.y += 5
 	for _, series := range all {
-		name := clip(series.Name, width-14)
+		name := clip(series.Name, width-120)
+		void := slices.ContainsFunc(series.Points, func(p Point) bool { return p.Void })
+		if void {
+			name += " (hollow: void)"
+		}
 		if x > 0 && x+14+textWidth(name) > width {
 			x, c.y = 0, c.y+lineStep
 		}

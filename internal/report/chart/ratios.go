@@ -14,20 +14,23 @@ type Ratios struct {
 	// Margin is the share either side of 1 that is shaded as too small to matter.
 	Margin float64
 	Rows   []Ratio
-	// shared is the reach of the charts that it is aligned with.
+	// shared is the reach of the charts that it is aligned with, and texts the width of their texts.
 	shared extent
+	texts  float64
 }
 
 // Align gives charts one scale, so that they can be read side by side.
 func Align(charts []Ratios) []Ratios {
 	var all extent
+	texts := 0.0
 	for _, c := range charts {
 		e := c.reach()
 		all.add(e.low)
 		all.add(e.high)
+		texts = max(texts, c.textsWidth())
 	}
 	for i := range charts {
-		charts[i].shared = all
+		charts[i].shared, charts[i].texts = all, texts
 	}
 	return charts
 }
@@ -82,7 +85,7 @@ func (r Ratios) scale() scale {
 // ratioTicks takes the roundest ratios first, so that 1 is always among them, and keeps them apart.
 func ratioTicks(s scale) []Tick {
 	var ticks []Tick
-	for _, v := range []float64{1, 10, 0.1, 100, 0.01, 1000, 0.001, 2, 0.5, 5, 0.2, 20, 0.05, 50, 0.02, 3, 0.3, 1.5, 0.7, 1.2, 0.8, 1.1, 0.9, 1.05, 0.95, 1.02, 0.98} {
+	for _, v := range []float64{1, 10, 0.1, 100, 0.01, 1000, 0.001, 2, 0.5, 5, 0.2, 20, 0.05, 50, 0.02, 3, 0.3, 1.5, 0.7, 1.4, 0.6, 1.2, 0.8, 1.3, 1.1, 0.9, 1.05, 0.95, 1.02, 0.98} {
 		at, free := 0, v >= s.low && v <= s.high
 		for i, tick := range ticks {
 			free = free && math.Abs(s.share(v)-s.share(tick.At)) > 0.21
@@ -99,20 +102,27 @@ func ratioTicks(s scale) []Tick {
 
 const ratioRow = 20.0
 
-func (r Ratios) draw(c *canvas) {
-	c.heading(r.Title, r.Note)
-	var left, texts float64
+func (r Ratios) textsWidth() float64 {
+	texts := r.texts
 	for _, row := range r.Rows {
-		left = max(left, min(textWidth(row.Label), 100)+8)
 		texts = max(texts, min(textWidth(row.Text), 130)+8)
 	}
-	s, right := r.scale(), width-texts
+	return texts
+}
+
+func (r Ratios) draw(c *canvas) {
+	c.heading(r.Title, r.Note)
+	left := 0.0
+	for _, row := range r.Rows {
+		left = max(left, min(textWidth(row.Label), 100)+8)
+	}
+	s, right := r.scale(), width-r.textsWidth()
 	x := func(v float64) float64 { return left + s.share(v)*(right-left) }
 	group := ""
 	for _, row := range r.Rows {
 		if row.Group != group {
 			group = row.Group
-			c.text("strong", 0, c.y+15, clip(group, width))
+			c.text("strong", 0, c.y+15, clip(group, width/bold))
 			c.y += ratioRow
 		}
 		c.rect("band", x(1/(1+r.Margin)), c.y, x(1+r.Margin)-x(1/(1+r.Margin)), ratioRow)

@@ -4,9 +4,9 @@ package doc
 
 import (
 	"strings"
-	"unicode"
 
 	"abreast/internal/report/chart"
+	"abreast/internal/report/printable"
 )
 
 // Tone is how a span is set off. The words must carry the meaning without it.
@@ -119,27 +119,11 @@ func (Charts) block()   {}
 func (Card) block()     {}
 func (Fold) block()     {}
 
-// Printable makes a text safe for one line of a terminal. White space becomes a space, and any other
-// control character, or one that reverses the text's direction, becomes U+FFFD.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r >= ' ' && r <= '~':
-			return r
-		case r == '\t' || r == '\n' || r == '\r' || r == '\u2028' || r == '\u2029':
-			return ' '
-		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == 0xFFFE || r == 0xFFFF:
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
-}
-
 // Lines gives the printable lines of the text.
 func (v Verbatim) Lines() []string {
 	lines := strings.Split(strings.TrimRight(string(v), "\r\n"), "\n")
 	for i, line := range lines {
-		lines[i] = Printable(strings.ReplaceAll(strings.TrimRight(line, "\r"), "\t", "    "))
+		lines[i] = printable.Line(strings.ReplaceAll(strings.TrimRight(line, "\r"), "\t", "    "))
 	}
 	return lines
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"abreast/internal/report/chart"
+	"abreast/internal/report/printable"
 )
 
 //go:embed page.css
@@ -28,12 +29,25 @@ func HTML(title string, blocks []Block) string {
 	var p page
 	p.WriteString(pageHead + "<title>" + escapeHTML(title) + "</title>\n<style>\n" + pageStyle + chart.Style + "</style>\n</head>\n<body>\n<main>\n")
 	listed := false
-	for _, block := range blocks {
+	isCard := func(i int) bool {
+		if i < 0 || i >= len(blocks) {
+			return false
+		}
+		_, ok := blocks[i].(Card)
+		return ok
+	}
+	for i, block := range blocks {
 		if h, ok := block.(Heading); ok && h.Level == 2 && !listed {
 			p.contents(blocks)
 			listed = true
 		}
+		if isCard(i) && !isCard(i-1) {
+			p.WriteString(`<div class="cards">`)
+		}
 		p.block(block)
+		if isCard(i) && !isCard(i+1) {
+			p.WriteString("</div>\n")
+		}
 	}
 	p.WriteString("</main>\n</body>\n</html>\n")
 	return p.String()
@@ -41,7 +55,7 @@ func HTML(title string, blocks []Block) string {
 
 type page struct{ strings.Builder }
 
-func escapeHTML(text string) string { return html.EscapeString(Printable(text)) }
+func escapeHTML(text string) string { return html.EscapeString(printable.Line(text)) }
 
 // attribute is empty for an empty value.
 func attribute(name, value string) string {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"abreast/internal/report/chart"
+	"abreast/internal/report/printable"
 )
 
 // Markdown writes a document in GitHub's flavour. It calls keep with each chart, for the path of its
@@ -68,7 +69,7 @@ func (m markdown) block(block Block) string {
 		return strings.TrimRight(title+"\n\n"+m.blocks(b.Blocks), "\n")
 	case Fold:
 		if body := m.blocks(b.Blocks); body != "" {
-			return "<details><summary>" + html.EscapeString(Printable(b.Title)) + "</summary>\n\n" + body + "</details>"
+			return "<details><summary>" + html.EscapeString(printable.Line(b.Title)) + "</summary>\n\n" + body + "</details>"
 		}
 	}
 	return ""
@@ -79,7 +80,7 @@ var markdownEscaper = strings.NewReplacer(
 	`<`, `&lt;`, `>`, `&gt;`, `&`, `&amp;`,
 )
 
-func escapeMarkdown(text string) string { return markdownEscaper.Replace(Printable(text)) }
+func escapeMarkdown(text string) string { return markdownEscaper.Replace(printable.Line(text)) }
 
 // listStart matches what would make a list or a rule of a paragraph.
 var listStart = regexp.MustCompile(`^(\d*)([-+=]|[.)](?: |$))`)

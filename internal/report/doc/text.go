@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/rivo/uniseg"
+
+	"abreast/internal/report/printable"
 )
 
 // Text writes a document for a terminal of some width, in columns.
@@ -96,7 +98,7 @@ func wrap(line Line, room, nextRoom int) []Line {
 	var current Line
 	used := 0
 	for _, span := range line {
-		for word := range strings.SplitAfterSeq(Printable(span.Text), " ") {
+		for word := range strings.SplitAfterSeq(printable.Line(span.Text), " ") {
 			for used+uniseg.StringWidth(strings.TrimRight(word, " ")) > room && strings.TrimSpace(word) != "" {
 				if used == 0 {
 					var head string

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/rivo/uniseg"
+
+	"abreast/internal/report/printable"
 )
 
 const (
@@ -30,7 +32,7 @@ func (c textColumn) width() int {
 	return max(c.body(), lineWidth(c.Main), lineWidth(c.Aside))
 }
 
-func lineWidth(line Line) int { return uniseg.StringWidth(Printable(line.String())) }
+func lineWidth(line Line) int { return uniseg.StringWidth(printable.Line(line.String())) }
 
 // joined sets a cell's parts on one line.
 func (c Cell) joined() Line {

@@ -1,0 +1,207 @@
+package report
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/rivo/uniseg"
+
+	"abreast/internal/report/printable"
+)
+
+var update = flag.Bool("update", false, "write the golden files anew")
+
+func written(t testing.TB, format string, in Input) string {
+	t.Helper()
+	var out bytes.Buffer
+	if err := Write(&out, format, in); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestGolden(t *testing.T) {
+	for file, format := range map[string]string{
+		"small.txt": "text", "full.txt": "text", "troubled.txt": "text", "shapes.txt": "text", "bound.txt": "text",
+		"small.md": "markdown", "troubled.md": "markdown",
+	} {
+		got := written(t, format, samples()[strings.TrimSuffix(file, filepath.Ext(file))])
+		path := filepath.Join("testdata", file)
+		if *update {
+			if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(string(want), got); diff != "" {
+			t.Errorf("%s differs; if it should, run go test ./internal/report -run Golden -update:\n%s", path, diff)
+		}
+	}
+}
+
+var notANumber = regexp.MustCompile(`NaN|Inf\b|%!`)
+
+func TestEveryFormatOfEverySample(t *testing.T) {
+	for name, in := range samples() {
+		for _, format := range Formats {
+			got := written(t, format, in)
+			if found := notANumber.FindString(got); found != "" {
+				t.Errorf("%s as %s holds %q", name, format, found)
+			}
+			if lines := strings.ReplaceAll(got, "\n", ""); format != "json" && printable.Line(lines) != lines {
+				t.Errorf("%s as %s holds a control character", name, format)
+			}
+			for _, f := range in.Summary.Findings {
+				if format != "csv" && !strings.Contains(got, f.Code) {
+					t.Errorf("%s as %s loses the finding %s", name, format, f.Code)
+				}
+			}
+		}
+	}
+}
+
+func TestTextSaysWhatHappened(t *testing.T) {
+	for name, want := range map[string]string{
+		"interrupted": "interrupted in round 3 of 6", "no-trials": "No trial was finished, so there is no verdict",
+		"one-subject": "nothing to compare", "one-round": "One round gives no interval", "two-rounds": "2 rounds",
+		"diff": "all: go 1.26", "diff-without-record": "not-side-by-side", "diff-with-one-side": "go (old)",
+	} {
+		if got := written(t, "text", samples()[name]); !strings.Contains(got, want) {
+			t.Errorf("%s lacks %q:\n%s", name, want, got)
+		}
+	}
+}
+
+func TestTextFitsItsWidth(t *testing.T) {
+	colors := regexp.MustCompile("\x1b\\[[0-9;]+m")
+	for name, in := range samples() {
+		for in.Width = 40; in.Width <= 120; in.Width += 20 {
+			in.Color = false
+			plain := written(t, "text", in)
+			for line := range strings.Lines(plain) {
+				if uniseg.StringWidth(line) > min(in.Width, 100) {
+					t.Errorf("%s passes %d columns: %s", name, in.Width, line)
+				}
+			}
+			in.Color = true
+			if colored := written(t, "text", in); colored == plain || colors.ReplaceAllString(colored, "") != plain {
+				t.Errorf("%s in colour is not the same text with colours", name)
+			}
+		}
+	}
+}
+
+// The subject that answers wrongly is the fastest by far.
+func TestVoidFigureIsNoWin(t *testing.T) {
+	in := samples()["troubled"]
+	for format, part := range map[string]*regexp.Regexp{
+		"text":     regexp.MustCompile(`(?m)^ +fasthttp \[\d\].*$`),
+		"markdown": regexp.MustCompile(`(?m)^\| fasthttp \\\[\d.*$`),
+		"html":     regexp.MustCompile(`(?m)fasthttp <a class="warn".*$`),
+		"csv":      regexp.MustCompile(`(?m)^fasthttp,flow,.*$`),
+	} {
+		rows := part.FindAllString(written(t, format, in), -1)
+		if len(rows) == 0 {
+			t.Errorf("%s has no marked row", format)
+		}
+		for _, row := range rows {
+			if strings.Contains(row, "✓") || strings.Contains(row, "better") || !strings.ContainsAny(row, "(") && !strings.Contains(row, ",true,failed-requests") {
+				t.Errorf("%s does not show as void: %s", format, row)
+			}
+		}
+	}
+}
+
+func TestFilesLinkToTheirCharts(t *testing.T) {
+	link := regexp.MustCompile(`\]\((charts/\d+\.svg)\)`)
+	for _, name := range []string{"small", "full", "shapes", "markup", "one-subject"} {
+		in := samples()[name]
+		files, err := Files(in)
+		if err != nil {
+			t.Fatal(err)
+		}
+		links := link.FindAllSubmatch(files["report.md"], -1)
+		if len(links) == 0 || len(links) != len(files)-3 || len(links) != bytes.Count(files["report.html"], []byte("<figure>")) {
+			t.Errorf("%s: %d links, %d files", name, len(links), len(files))
+		}
+		for _, found := range links {
+			if err := checkSVG(files[string(found[1])]); err != nil {
+				t.Errorf("%s: %s: %v", name, found[1], err)
+			}
+		}
+		if string(files["summary.json"]) != written(t, "json", in) || string(files["report.html"]) != written(t, "html", in) {
+			t.Errorf("%s: a file is unlike its format", name)
+		}
+		if link.MatchString(written(t, "markdown", in)) {
+			t.Errorf("%s: Markdown by itself links to a chart", name)
+		}
+	}
+}
+
+func checkSVG(data []byte) error {
+	if !bytes.HasPrefix(data, []byte("<svg ")) {
+		return errors.New("not an SVG file")
+	}
+	for decoder := xml.NewDecoder(bytes.NewReader(data)); ; {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if start, ok := token.(xml.StartElement); ok && !strings.Contains(" svg style g rect path text ", " "+start.Name.Local+" ") {
+			return fmt.Errorf("holds the element %s", start.Name.Local)
+		}
+	}
+}
+
+func TestUnknownFormat(t *testing.T) {
+	if err := Write(io.Discard, "pdf", samples()["small"]); err == nil || !strings.Contains(err.Error(), "benchstat") {
+		t.Errorf("got %v, want an error that lists the formats", err)
+	}
+}
+
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, io.ErrShortWrite }
+
+func TestWriteErrorIsReturned(t *testing.T) {
+	for _, format := range Formats {
+		if err := Write(fullDisk{}, format, samples()["small"]); !errors.Is(err, io.ErrShortWrite) {
+			t.Errorf("%s: got %v", format, err)
+		}
+	}
+}
+
+// Time and memory should both grow tenfold from the first size to the second.
+func BenchmarkReports(b *testing.B) {
+	for _, times := range []int{1, 10} {
+		b.Run(fmt.Sprintf("matrix=%dx", times), func(b *testing.B) {
+			in := inputOf(fullRecord(times))
+			b.ReportAllocs()
+			for b.Loop() {
+				if _, err := Files(in); err != nil {
+					b.Fatal(err)
+				}
+				for _, format := range Formats {
+					if err := Write(io.Discard, format, in); err != nil {
+						b.Fatal(err)
+					}
+				}
+			}
+		})
+	}
+}
