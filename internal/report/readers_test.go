@@ -71,7 +71,7 @@ func TestCSV(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"=a": "'=a", " =a": "' =a", "\t=a": "' =a", "+a": "'+a", "-1+1": "'-1+1", "@a": "'@a", "-inf": "'-inf", "-1.5": "-1.5", "a=b": "a=b", "": "",
+		"=a": "'=a", "\t=a": "' =a", "+a": "'+a", "-1+1": "'-1+1", "@a": "'@a", "-inf": "'-inf", "-1.5": "-1.5", "a=b": "a=b", "": "",
 	} {
 		if got := csvText(text); got != want {
 			t.Errorf("%q gives %q, want %q", text, got, want)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -162,7 +163,7 @@ func checkSVG(data []byte) error {
 		} else if err != nil {
 			return err
 		}
-		if start, ok := token.(xml.StartElement); ok && !strings.Contains(" svg style g rect path text ", " "+start.Name.Local+" ") {
+		if start, ok := token.(xml.StartElement); ok && !slices.Contains([]string{"svg", "style", "g", "rect", "path", "text"}, start.Name.Local) {
 			return fmt.Errorf("holds the element %s", start.Name.Local)
 		}
 	}
