@@ -140,7 +140,7 @@ func (f *loadFlags) cell(target loadTarget) (*study.Cell, error) {
 	}
 	s, err := study.New(study.Study{Name: "load", Subjects: []*study.Subject{{Name: "server", URL: target.origin}}, Workloads: []*study.Workload{w}})
 	if err != nil {
-		return nil, err
+		return nil, errors.New(err.Error()) // it is a fault of the call, not of a file
 	}
 	plan, err := s.Select(study.Selection{})
 	if err != nil {

@@ -37,7 +37,7 @@ func (r *requestFlags) register(flags *pflag.FlagSet) {
 	flags.VarP(&r.connections, "connections", "c", fmt.Sprintf("keep `N` connections open (default %d)", study.DefaultConnections))
 	flags.VarP(&r.threads, "threads", "t", "send from `N` threads (default: one for each core)")
 	flags.VarP(&r.rate, "rate", "R", "send `N` requests a second in all (default: as fast as answers come)")
-	flags.StringSliceVar(&r.stages, "stages", nil, "ramp the connections from 0 through `TO:OVER,…`, such as 50:10s,50:1m")
+	flags.StringSliceVar(&r.stages, "stages", nil, "ramp the connections from 0 through `STAGES` of level and length, such as 50:10s,50:1m")
 	flags.StringVarP(&r.method, "method", "m", "", "the request's `METHOD` (default GET, or POST with a body)")
 	flags.StringArrayVarP(&r.headers, "header", "H", nil, "send a `'Name: value'` header; may be repeated")
 	flags.StringVar(&r.body, "body", "", "send `TEXT|@FILE` as the body, exactly as it is")
