@@ -81,7 +81,10 @@ func (c *caller) receive(t *testing.T) (status int, body []byte) {
 	return response.StatusCode, body
 }
 
-const call = "GET /echo HTTP/1.1\r\nHost: a\r\n\r\n"
+const (
+	call = "GET /echo HTTP/1.1\r\nHost: a\r\n\r\n"
+	post = "POST /echo HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\n\r\n{}"
+)
 
 func readStats(t *testing.T, url string) echo.Stats {
 	t.Helper()
@@ -119,7 +122,16 @@ func TestAnswerHoldsTheTime(t *testing.T) {
 	}
 }
 
+// requests holds one that the loop answers, and one that it hands to net/http.
+var requests = map[string]string{"plain": call, "post": post}
+
 func TestEveryCallIsDelayedAndCounted(t *testing.T) {
+	for name, request := range requests {
+		t.Run(name, func(t *testing.T) { testDelayedAndCounted(t, request) })
+	}
+}
+
+func testDelayedAndCounted(t *testing.T, request string) {
 	const delay, connections, each = 3 * time.Millisecond, 50, 20
 	url, _ := start(t, delay)
 	before := time.Now()
@@ -129,7 +141,7 @@ func TestEveryCallIsDelayedAndCounted(t *testing.T) {
 		callers.Go(func() {
 			for range each {
 				sent := time.Now()
-				c.send(t, call)
+				c.send(t, request)
 				if status, _ := c.receive(t); status != 200 || time.Since(sent) < delay {
 					t.Errorf("status %d after %v", status, time.Since(sent))
 					return
@@ -183,15 +195,17 @@ func TestResetForgetsCallsInFlight(t *testing.T) {
 
 func TestStopDoesNotWaitOutTheDelay(t *testing.T) {
 	url, stop := start(t, time.Hour)
-	c := dial(t, url)
-	c.send(t, call)
-	awaitCalls(t, url, 1)
-	stop()
-	if status, _ := c.receive(t); status != http.StatusServiceUnavailable {
-		t.Errorf("status %d, want 503", status)
+	callers := map[string]*caller{}
+	for name, request := range requests {
+		callers[name] = dial(t, url)
+		callers[name].send(t, request)
 	}
-	if _, err := c.answers.ReadByte(); !errors.Is(err, io.EOF) {
-		t.Errorf("the connection was left open: %v", err)
+	awaitCalls(t, url, int64(len(requests)))
+	stop()
+	for name, c := range callers {
+		if _, err := c.answers.ReadByte(); !errors.Is(err, io.EOF) {
+			t.Errorf("%s: the connection was left open: %v", name, err)
+		}
 	}
 }
 
@@ -210,5 +224,48 @@ func TestAnotherServerIsNotTakenForAnEcho(t *testing.T) {
 	defer other.Close()
 	if _, err := echo.ReadStats(t.Context(), other.URL); err == nil || !strings.Contains(err.Error(), "not the built-in echo") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAwkwardClientsGetEveryAnswer(t *testing.T) {
+	for name, c := range map[string]struct {
+		writes []string
+		calls  int64
+	}{
+		"split":                {[]string{call[:9], call[9:]}, 1},
+		"pipelined":            {[]string{call + call}, 2},
+		"pipelined in a delay": {[]string{call, call, post}, 3},
+		"long header":          {[]string{strings.Replace(call, "a", strings.Repeat("a", 40<<10), 1)}, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			url, _ := start(t, 30*time.Millisecond)
+			client := dial(t, url)
+			for _, text := range c.writes {
+				client.send(t, text)
+				time.Sleep(5 * time.Millisecond)
+			}
+			for range c.calls {
+				if status, _ := client.receive(t); status != http.StatusOK {
+					t.Fatalf("status %d", status)
+				}
+			}
+			if stats := readStats(t, url); stats.Calls != c.calls || stats.Connections != 1 {
+				t.Errorf("got %+v", stats)
+			}
+		})
+	}
+}
+
+func TestCallOfAClientThatLeftCountsAndHarmsNoOther(t *testing.T) {
+	url, _ := start(t, 30*time.Millisecond)
+	left := dial(t, url)
+	left.send(t, call)
+	_ = left.conn.Close()
+	awaitCalls(t, url, 1)
+
+	c := dial(t, url)
+	c.send(t, call)
+	if status, _ := c.receive(t); status != http.StatusOK || readStats(t, url).Calls != 2 {
+		t.Errorf("status %d, %+v", status, readStats(t, url))
 	}
 }

@@ -1,5 +1,8 @@
 // Package echo is the built-in downstream service: it answers /echo after a set delay and counts
 // its calls.
+//
+// It shares its cores with the load generator, so on Linux a lean loop answers the plain calls.
+// A connection that sends anything else is handed to net/http, which elsewhere serves them all.
 package echo
 
 import (
@@ -9,103 +12,97 @@ import (
 	"io"
 	"log"
 	"net"
+	"net/http"
 	"strconv"
 	"time"
-
-	"github.com/valyala/fasthttp"
 )
 
 const (
 	callPath = "/echo"
 	// statsPath gives the Stats on GET and clears them on DELETE. It is neither delayed nor counted.
 	statsPath = "/_abreast/stats"
-
-	// stopGrace bounds the wait for connections that are in the middle of a request.
-	stopGrace = time.Second
 )
 
-// Serve answers on the listener until ctx ends, and then closes it and returns nil.
+// Serve answers on the listener until ctx ends. It then closes the listener and every connection,
+// and returns nil.
 func Serve(ctx context.Context, listener net.Listener, delay time.Duration) error {
-	queue, err := newDelayQueue(delay)
+	defer listener.Close()
+	s := &service{delay: delay}
+	rest, err := takePlainCalls(listener, s)
 	if err != nil {
-		_ = listener.Close()
 		return fmt.Errorf("echo: %w", err)
 	}
-	defer queue.close()
-
-	h := &handler{queue: queue}
-	server := &fasthttp.Server{
-		Handler:               h.handle,
-		NoDefaultServerHeader: true,
-		// Room for the tracing and authorisation headers that a subject may pass on.
-		ReadBufferSize: 16 << 10,
+	server := &http.Server{
+		Handler: s,
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			handed, ok := conn.(*handedConn)
+			return context.WithValue(ctx, calledKey{}, new(ok && handed.called))
+		},
 		// A subject that is stopped in the middle of a call is no news.
-		Logger: log.New(io.Discard, "", 0),
+		ErrorLog: log.New(io.Discard, "", 0),
 	}
-	served := make(chan error, 1)
-	go func() { served <- server.Serve(listener) }()
-
-	select {
-	case err := <-served:
-		return fmt.Errorf("echo: stopped listening on %s: %w", listener.Addr(), orClosed(err))
-	case <-ctx.Done():
+	defer server.Close()
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(rest); ctx.Err() == nil {
+		return fmt.Errorf("echo: stopped listening on %s: %w", listener.Addr(), err)
 	}
-	_ = listener.Close() // Shutdown knows of the listener only once Serve has begun.
-	<-served
-	queue.close()
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
-	defer cancel()
-	_ = server.ShutdownWithContext(grace) // It can only say that a client was slow to leave.
 	return nil
 }
 
-// orClosed names the one cause that fasthttp reports as nil.
-func orClosed(err error) error {
-	if err == nil {
-		return net.ErrClosed
-	}
-	return err
-}
-
-type handler struct {
-	queue   *delayQueue
+type service struct {
+	delay   time.Duration
 	counter counter
 }
 
-func (h *handler) handle(c *fasthttp.RequestCtx) {
-	switch string(c.Path()) {
+// calledKey finds, in a request's context, a *bool that tells whether its connection has made a call.
+type calledKey struct{}
+
+func (s *service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch r.URL.Path {
 	case callPath:
-		h.answerCall(c)
+		s.answerCall(w, r)
 	case statsPath:
-		h.answerStats(c)
+		if r.Method == http.MethodDelete {
+			s.counter.reset()
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(s.counter.read())
 	default:
-		c.Error("the echo answers only "+callPath, fasthttp.StatusNotFound)
+		http.Error(w, "the echo answers only "+callPath, http.StatusNotFound)
 	}
 }
 
-func (h *handler) answerCall(c *fasthttp.RequestCtx) {
+func (s *service) answerCall(w http.ResponseWriter, r *http.Request) {
+	_, _ = io.Copy(io.Discard, r.Body)
+	called, _ := r.Context().Value(calledKey{}).(*bool)
 	arrived := time.Now()
-	epoch := h.counter.arrive(arrived, c.ConnRequestNum() == 1)
-	if !h.queue.wait() {
-		c.Error("the echo is stopping", fasthttp.StatusServiceUnavailable)
-		return
-	}
-	now := time.Now()
-	h.counter.answer(epoch, now, now.Sub(arrived)-h.queue.delay)
+	epoch := s.counter.arrive(arrived, !*called)
+	*called = true
 
-	var room [64]byte
-	body := append(room[:0], `{"status":"ok","timestamp_ms":`...)
-	body = append(strconv.AppendInt(body, now.UnixMilli(), 10), '}')
-	c.SetContentType("application/json")
-	c.SetBody(body)
+	time.Sleep(s.delay)
+	now := time.Now()
+	s.counter.answer(epoch, now, now.Sub(arrived)-s.delay)
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(appendBody(nil, now))
 }
 
-func (h *handler) answerStats(c *fasthttp.RequestCtx) {
-	if c.IsDelete() {
-		h.counter.reset()
+func appendBody(to []byte, now time.Time) []byte {
+	to = append(to, `{"status":"ok","timestamp_ms":`...)
+	return append(strconv.AppendInt(to, now.UnixMilli(), 10), '}')
+}
+
+// handedConn is a connection that the loop has passed on, with the bytes that it had read.
+type handedConn struct {
+	net.Conn
+	unread []byte
+	called bool
+}
+
+func (c *handedConn) Read(p []byte) (int, error) {
+	if len(c.unread) == 0 {
+		return c.Conn.Read(p)
 	}
-	c.SetContentType("application/json")
-	if err := json.NewEncoder(c).Encode(h.counter.read()); err != nil {
-		c.Error(err.Error(), fasthttp.StatusInternalServerError)
-	}
+	n := copy(p, c.unread)
+	c.unread = c.unread[n:]
+	return n, nil
 }

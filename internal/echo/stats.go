@@ -11,7 +11,7 @@ type Stats struct {
 	Calls int64 `json:"calls"`
 	// Answered is the number of those whose delay is over.
 	Answered int64 `json:"answered"`
-	// Connections is the number of connections that began with a call.
+	// Connections is the number of connections that made their first call.
 	Connections int64 `json:"connections"`
 	// First is when the first call arrived. It is zero until then.
 	First time.Time `json:"first,omitzero"`
