@@ -19,6 +19,7 @@ import (
 // The exit statuses.
 const (
 	statusDone        = 0
+	statusInvalid     = 1
 	statusUsage       = 2
 	statusFailed      = 3
 	statusInterrupted = 130

@@ -43,10 +43,10 @@ and gives a verdict that can be trusted, or says why there is none.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 	})
+	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		a.loadCommand(),
-		a.initCommand(),
-	// commands
+		a.runCommand(), a.compareCommand(), a.loadCommand(), a.verifyCommand(), a.reportCommand(), a.diffCommand(),
+		a.initCommand(), a.listCommand(), a.doctorCommand(), a.schemaCommand(), a.generatorCommand(), a.echoCommand(),
 	)
 	return root
 }

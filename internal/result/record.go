@@ -12,6 +12,8 @@ type Record struct {
 	Run         Run
 	Environment Environment
 	Trials      []Trial
+	// Torn is true where the trials ended in part of a line, which was left out.
+	Torn bool
 }
 
 // Run is the resolved study: what was planned, what was built and what the checks found.
@@ -28,6 +30,8 @@ type Run struct {
 	Complete bool   `json:"complete"`
 	Seed     uint64 `json:"seed"`
 	Rounds   int    `json:"rounds"`
+	// FirstSeq is the first ${seq} since the run was last started or resumed.
+	FirstSeq int64 `json:"first_seq,omitempty"`
 	// Place is local, container or kubernetes.
 	Place string `json:"place"`
 	// Fingerprint is a hash of the study as resolved, by which --resume sees a change.

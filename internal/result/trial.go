@@ -9,6 +9,8 @@ type Trial struct {
 	Round int `json:"round"`
 	// SliceSeconds is the length of a slice, and 0 for a block.
 	SliceSeconds float64 `json:"slice_seconds,omitempty"`
+	// NextSeq is above every ${seq} that the run had used.
+	NextSeq int64 `json:"next_seq,omitempty"`
 
 	// Start is on the first trial of each start only, since the cells of a workload share one.
 	// It is nil for a subject given by URL.
@@ -62,6 +64,8 @@ type Warmup struct {
 // Usage is what the subject's whole process tree used during a trial's load.
 type Usage struct {
 	CPUSeconds float64 `json:"cpu_seconds"`
+	// CompilerSeconds is the part of that which a JVM's JIT compiler used.
+	CompilerSeconds float64 `json:"compiler_seconds,omitempty"`
 	// Cores is how many it could use.
 	Cores     float64       `json:"cores"`
 	PeakBytes int64         `json:"peak_bytes"`

@@ -89,11 +89,7 @@ func (s *Study) profile(sel Selection) Profile {
 	if found := find(s.Profiles, cmp.Or(sel.Profile, "default")); found != nil {
 		p = *found
 	} else if sel.Profile != "" && sel.Profile != FullProfile && sel.Profile != "default" {
-		known := namesOf(s.Profiles)
-		if !slices.Contains(known, FullProfile) {
-			known = append(known, FullProfile)
-		}
-		s.source.fail(nil, "there is no profile %q: %s", sel.Profile, Suggest(sel.Profile, known))
+		s.source.fail(nil, "there is no profile %q: %s", sel.Profile, Suggest(sel.Profile, s.ProfileNames()))
 	}
 	over := sel.Overrides
 	if len(over.Subjects) > 0 {

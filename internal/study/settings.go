@@ -175,3 +175,18 @@ func find[T hasName](items []T, name string) (found T) {
 	}
 	return found
 }
+
+// SubjectNames lists the subjects.
+func (s *Study) SubjectNames() []string { return namesOf(s.Subjects) }
+
+// WorkloadNames lists the workloads.
+func (s *Study) WorkloadNames() []string { return namesOf(s.Workloads) }
+
+// ProfileNames lists the profiles that can be asked for.
+func (s *Study) ProfileNames() []string {
+	names := namesOf(s.Profiles)
+	if !slices.Contains(names, FullProfile) {
+		names = append(names, FullProfile)
+	}
+	return names
+}

@@ -159,7 +159,7 @@ func (r resolver) workload(w *Workload, cell *Cell, starts []string) {
 // resolve checks that every variable of a plan has a value, and returns those that the environment gave.
 func (s *Study) resolve(p *Plan) map[string]string {
 	r := resolver{s, map[string]string{}}
-	starts := slices.Concat(startVariables, axisNames(s.Workloads), []string{"KAFKA_TOPIC", "KAFKA_GROUP"})
+	starts := slices.Concat(startVariables, axisNames(s.Workloads), []string{"SUBJECT", "KAFKA_TOPIC", "KAFKA_GROUP"})
 	for _, d := range s.Dependencies {
 		r.env(&d.Env, starts)
 		r.template(&d.Addr, d.Addr, nil)

@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"abreast/internal/run/secret"
+	"abreast/internal/study"
+)
+
+// comparison is the flags that stand in for a study file.
+type comparison struct {
+	request              requestFlags
+	path, prepare, ready string
+	names                []string
+	ignore, unordered    []string
+}
+
+func (a *app) compareCommand() *cobra.Command {
+	var m measurement
+	var c comparison
+	cmd := &cobra.Command{
+		Use:   "compare A B [C…]",
+		Short: "Compare URLs, or commands that listen on $PORT, with no study file",
+		Long: `Compare URLs, or commands that listen on $PORT, with no study file. The first is the baseline.
+
+Put a command in 'single quotes', so that your shell leaves its $PORT alone.`,
+		Example: `  abreast compare './server' 'node server.js' --path /notes
+  abreast compare --name old,new http://localhost:8080/notes http://localhost:8081/notes
+  abreast compare ./a ./b --path /notes --body '{"title": "x"}' --ignore id -c 64`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) < 2 {
+				return usagef("compare needs two or more URLs or commands: to load one URL, use `abreast load`")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			made, err := c.study(args)
+			if err != nil {
+				return err
+			}
+			plan, err := m.plan(made, study.Selection{})
+			if err != nil {
+				return err
+			}
+			return a.measure(cmd.Context(), &m, plan)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&c.path, "path", "", "request this `PATH` (default: a URL's own, else /)")
+	flags.StringSliceVar(&c.names, "name", nil, "call the subjects `a,b`; may be repeated, once for each")
+	flags.StringVar(&c.prepare, "prepare", "", "run this `COMMAND`, untimed, before each start of each subject")
+	flags.StringVar(&c.ready, "ready", "", "a command is up once this `PATH` answers (default: once its port accepts)")
+	flags.StringSliceVar(&c.ignore, "ignore", nil, "JSON `FIELDS` that may differ between subjects; . is the whole body")
+	flags.StringSliceVar(&c.unordered, "unordered", nil, "JSON `ARRAYS` whose order may differ; . is the whole body")
+	m.register(cmd, "d")
+	c.request.register(flags)
+	return cmd
+}
+
+// study makes the study that the arguments and flags describe.
+func (c *comparison) study(args []string) (*study.Study, error) {
+	if len(c.names) > len(args) {
+		return nil, usagef("--name has %d names for %d subjects", len(c.names), len(args))
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	s := study.Study{Name: "compare", Dir: dir, Hooks: study.Hooks{BeforeStart: c.prepare}, Ignore: c.ignore, Unordered: c.unordered}
+	for i, arg := range args {
+		subject, err := c.subject(arg)
+		if err != nil {
+			return nil, err
+		}
+		if i < len(c.names) {
+			subject.Name = strings.TrimSpace(c.names[i])
+		}
+		if slices.Contains(s.SubjectNames(), subject.Name) {
+			subject.Name += fmt.Sprintf(" #%d", i+1)
+		}
+		s.Subjects = append(s.Subjects, subject)
+	}
+	workload, err := c.request.workload(cmp.Or(c.path, takeSharedPath(s.Subjects, c.path)))
+	if err != nil {
+		return nil, err
+	}
+	s.Workloads = []*study.Workload{workload}
+	return study.New(s)
+}
+
+// bareAddress is a URL without its scheme, which would otherwise be run as a command.
+var bareAddress = regexp.MustCompile(`^([\w.-]+|\[[\da-fA-F:]+\]):\d+(/\S*)?$`)
+
+func (c *comparison) subject(arg string) (*study.Subject, error) {
+	if bareAddress.MatchString(arg) {
+		arg = "http://" + arg
+	}
+	if !study.IsURL(arg) {
+		if strings.TrimSpace(arg) == "" {
+			return nil, usagef("a subject is empty: give a URL, or a command in 'quotes'")
+		}
+		return &study.Subject{Name: shortName(arg), Run: arg, Ready: study.Ready{Path: c.ready}}, nil
+	}
+	u, err := url.Parse(arg)
+	if err != nil {
+		return nil, usageError(err)
+	}
+	return &study.Subject{Name: shortName(u.Host + strings.TrimSuffix(u.Path, "/")), URL: study.Literal(arg)}, nil
+}
+
+// shortName fits a command into a table. Commands that differ often differ at their end.
+func shortName(command string) string {
+	const head, tail = 14, 22
+	name := []rune(strings.Join(strings.Fields(new(secret.Set).Scrub(command)), " "))
+	if len(name) <= head+tail+1 {
+		return string(name)
+	}
+	return string(name[:head]) + "…" + string(name[len(name)-tail:])
+}
+
+// takeSharedPath moves a path that all URLs have into the request, where commands get it too.
+// Otherwise each URL keeps its own, under which the request's path goes.
+func takeSharedPath(subjects []*study.Subject, given string) string {
+	var urls []*url.URL
+	for _, subject := range subjects {
+		if u, err := url.Parse(subject.URL); subject.URL != "" && err == nil {
+			urls = append(urls, u)
+		}
+	}
+	if given != "" || len(urls) == 0 || slices.ContainsFunc(urls, func(u *url.URL) bool { return u.RequestURI() != urls[0].RequestURI() }) {
+		return ""
+	}
+	for _, subject := range subjects {
+		if u, err := url.Parse(subject.URL); subject.URL != "" && err == nil {
+			subject.URL = (&url.URL{Scheme: u.Scheme, User: u.User, Host: u.Host}).String()
+		}
+	}
+	return urls[0].RequestURI()
+}

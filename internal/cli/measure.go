@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"abreast/internal/analysis"
+	"abreast/internal/report"
+	"abreast/internal/result"
+	"abreast/internal/run"
+	"abreast/internal/study"
+)
+
+// resultsHome holds the results folders that were given no name.
+const resultsHome = "abreast-results"
+
+// withRunner gives a job the runner of a plan, and closes its place afterwards.
+func (a *app) withRunner(ctx context.Context, flags *placeFlags, o run.Options, job func(*run.Runner) error) (err error) {
+	if o.CacheDir, err = cacheDir(); err != nil {
+		return err
+	}
+	if o.Place, err = flags.open(o.Plan, o.CacheDir); err != nil {
+		return err
+	}
+	shown := a.newProgress()
+	defer func() {
+		shown.close()
+		err = errors.Join(err, o.Place.Close())
+	}()
+	o.Progress, o.Version, o.Header.Place = shown, a.version, flags.name()
+	runner, err := run.New(ctx, o)
+	if err == nil {
+		err = job(runner)
+	}
+	if refusal := (*run.Refusal)(nil); errors.As(err, &refusal) {
+		return usageError(err)
+	}
+	return err
+}
+
+// measure runs a plan, and reports what was measured however the run ends.
+func (a *app) measure(ctx context.Context, m *measurement, plan *study.Plan) error {
+	dir, err := m.folderName(plan.Name)
+	if err != nil {
+		return err
+	}
+	options := run.Options{Plan: plan, Baselines: m.baselines, Exclude: m.exclude, Header: result.Run{
+		Command: m.repeatCommand(a.args), Seed: m.seed, Revisions: m.revisions, FailIfUnclear: m.failIfUnclear,
+	}}
+	for _, path := range []string{dir, resultsHome} {
+		if absolute, err := filepath.Abs(path); err == nil {
+			options.Exclude = append(options.Exclude, absolute)
+		}
+	}
+	var folder *result.Folder
+	var record *result.Record
+	runErr := a.withRunner(ctx, &m.place, options, func(runner *run.Runner) (err error) {
+		var earlier *result.Record
+		if folder, earlier, err = m.openFolder(dir); err != nil {
+			return usageError(err)
+		}
+		record, err = runner.Run(ctx, folder, earlier)
+		return err
+	})
+	if folder != nil {
+		defer folder.Close()
+	}
+	if record == nil {
+		return runErr
+	}
+
+	in := a.reportInput(record, analysis.Analyse(record))
+	saveErr := saveReports(folder, in)
+	if err := report.Write(a.stdout, map[bool]string{false: "text", true: "json"}[m.json], in); err != nil {
+		return err
+	}
+	if saveErr == nil {
+		fmt.Fprintf(a.stderr, "\nThe whole report: %s\n", filepath.Join(dir, "report.html"))
+	}
+	if !record.Run.Complete {
+		fmt.Fprintf(a.stderr, "To go on, run the same command with: --resume --out %s\n", shellWord(dir))
+	}
+	if runErr != nil {
+		return runErr
+	}
+	return errors.Join(saveErr, statusOf(in.Summary, saveErr))
+}
+
+// statusOf is the exit status that a summary calls for, unless an error already sets one.
+func statusOf(summary *analysis.Summary, err error) error {
+	if status := summary.ExitStatus(); status != statusDone && err == nil {
+		return exitStatus(status)
+	}
+	return nil
+}
+
+func (a *app) reportInput(record *result.Record, summary *analysis.Summary) report.Input {
+	return report.Input{Record: record, Summary: summary, Color: a.color, Width: widthOf(a.stdout)}
+}
+
+func saveReports(folder *result.Folder, in report.Input) error {
+	files, err := report.Files(in)
+	if err != nil {
+		return err
+	}
+	if err := os.RemoveAll(filepath.Join(folder.Dir, "charts")); err != nil { // those of the run before it was resumed
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if err := folder.WriteFile(name, files[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var unsafeInName = regexp.MustCompile(`[^\pL\d_-]+`)
+
+// folderName is --out, or else a new folder for the study, or with --resume its latest.
+func (m *measurement) folderName(studyName string) (string, error) {
+	if m.out != "" {
+		return m.out, nil
+	}
+	prefix := filepath.Join(resultsHome, fmt.Sprintf("%.60s-", unsafeInName.ReplaceAllString(studyName, "-")))
+	if m.resume {
+		earlier, _ := filepath.Glob(prefix + "[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]-*") // the pattern is sound
+		if len(earlier) == 0 {
+			return "", usagef("there is no run of %s under %s to resume: name its folder with --out", studyName, resultsHome)
+		}
+		return slices.Max(earlier), nil
+	}
+	first := prefix + time.Now().Format("20060102-150405")
+	dir := first
+	for n := 2; result.Exists(dir); n++ {
+		dir = fmt.Sprintf("%s-%d", first, n)
+	}
+	return dir, nil
+}
+
+// openFolder takes the results folder. With --resume it also returns what that holds, if anything:
+// a run that was killed before it wrote anything starts again.
+func (m *measurement) openFolder(dir string) (*result.Folder, *result.Record, error) {
+	if m.resume && result.Exists(dir) {
+		folder, earlier, err := result.Reopen(dir)
+		if earlier != nil && m.flags.Changed("seed") && earlier.Run.Seed != m.seed {
+			_ = folder.Close()
+			return nil, nil, fmt.Errorf("that run had the seed %d: leave --seed out to resume it", earlier.Run.Seed)
+		}
+		return folder, earlier, err
+	}
+	folder, err := result.Create(dir)
+	if err == nil && m.out == "" {
+		// Results that land in a checkout by default must not make it dirty.
+		_ = os.WriteFile(filepath.Join(resultsHome, ".gitignore"), []byte("*\n"), 0o644)
+	}
+	return folder, nil, err
+}

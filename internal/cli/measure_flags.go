@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"abreast/internal/study"
+)
+
+// measurement is what run and compare have in common: their flags, and what the command adds to them.
+type measurement struct {
+	gateFlags
+	out, warmup  string
+	schedule     string
+	duration     secondsFlag
+	rounds       int
+	seed         uint64
+	resume, json bool
+	place        placeFlags
+	flags        *pflag.FlagSet
+
+	revisions bool
+	baselines map[string]string
+	exclude   []string
+}
+
+func (m *measurement) register(cmd *cobra.Command, durationShorthand string) {
+	flags := cmd.Flags()
+	flags.SortFlags, m.flags = false, flags
+	flags.IntVar(&m.rounds, "rounds", 0, fmt.Sprintf("start every subject afresh `N` times (default: the study's, or %d)", study.DefaultRounds))
+	flags.VarP(&m.duration, "duration", durationShorthand, fmt.Sprintf("measure each trial for this `DURATION` (default: the study's, or %s)", study.DefaultDuration))
+	flags.StringVar(&m.warmup, "warmup", "", "warm up for a `DURATION`, a count of iterations, or auto: until throughput stops rising")
+	flags.StringVar(&m.schedule, "schedule", "", "how subjects share the machine: `auto|slices|blocks`")
+	flags.Uint64Var(&m.seed, "seed", 0, "shuffle from this `NUMBER` (default: a random one, which is recorded)")
+	flags.StringVar(&m.out, "out", "", "write the results to this new `DIR` (default: under "+resultsHome+")")
+	flags.BoolVar(&m.resume, "resume", false, "go on with the interrupted run in --out, or else with the study's latest")
+	flags.BoolVar(&m.json, "json", false, "print summary.json instead of the text report")
+	m.gateFlags.register(flags)
+	// These fail only for a flag that is not there.
+	_ = cmd.RegisterFlagCompletionFunc("schedule", cobra.FixedCompletions([]string{"auto", "slices", "blocks"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.MarkFlagDirname("out")
+}
+
+// plan lays the flags over a selection, and selects.
+func (m *measurement) plan(s *study.Study, sel study.Selection) (*study.Plan, error) {
+	if m.flags.Changed("rounds") && (m.rounds < 1 || m.rounds > study.MaxRounds) {
+		return nil, usagef("--rounds is %d: it must be from 1 to %d", m.rounds, study.MaxRounds)
+	}
+	if m.flags.Changed("duration") && m.duration <= 0 {
+		return nil, usagef("--duration must be longer than 0")
+	}
+	sel.Overrides.Rounds, sel.Overrides.Duration = m.rounds, study.Duration(m.duration)
+	if m.flags.Changed("warmup") {
+		sel.Overrides.Warmup = &study.Warmup{}
+		if err := sel.Overrides.Warmup.Set(m.warmup); err != nil {
+			return nil, usagef("--warmup: %w", err)
+		}
+	}
+	if m.flags.Changed("schedule") {
+		if err := sel.Schedule.Set(m.schedule); err != nil {
+			return nil, usagef("--schedule: %w", err)
+		}
+	}
+	if !m.flags.Changed("seed") {
+		m.seed = rand.Uint64N(1_000_000)
+	}
+	plan, err := s.Select(sel)
+	if err != nil {
+		return nil, err
+	}
+	if plan.Gate, err = withGate(&m.gateFlags, plan.Gate, plan.Judge); err != nil {
+		return nil, err
+	}
+	return plan, nil
+}
+
+// gateFlags turn a comparison into a check that can fail.
+type gateFlags struct {
+	failIfWorse   string
+	failIfUnclear bool
+}
+
+func (g *gateFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&g.failIfWorse, "fail-if-worse", "", "exit 1 if a judged metric is shown to be worse, and by more than this `PERCENT`")
+	flags.BoolVar(&g.failIfUnclear, "fail-if-unclear", false, "exit 4 if the gate cannot rule such a regression out")
+}
+
+// withGate adds the flags' limit, for each judged metric, to a gate.
+func withGate[Share ~float64](g *gateFlags, gate map[string]Share, judge []string) (map[string]Share, error) {
+	if g.failIfWorse != "" {
+		var limit study.Percent
+		if limit.Set(strings.TrimSuffix(g.failIfWorse, "%")+"%") != nil {
+			return nil, usagef("--fail-if-worse %s: give it a percentage, such as 5", g.failIfWorse)
+		}
+		if gate == nil {
+			gate = map[string]Share{}
+		}
+		for _, metric := range judge {
+			gate[metric] = Share(limit)
+		}
+	}
+	if g.failIfUnclear && len(gate) == 0 {
+		return nil, usagef("--fail-if-unclear needs a gate: add --fail-if-worse PERCENT, or `gate:` to the study")
+	}
+	return gate, nil
+}
+
+// repeatCommand is the call that repeats this run into a new folder.
+func (m *measurement) repeatCommand(args []string) string {
+	words := []string{"abreast"}
+	if !m.flags.Changed("seed") {
+		at := slices.Index(args, "--")
+		if at < 0 {
+			at = len(args)
+		}
+		args = slices.Insert(slices.Clone(args), at, "--seed", strconv.FormatUint(m.seed, 10))
+	}
+	for i := 0; i < len(args); i++ {
+		switch {
+		case args[i] == "--out":
+			i++
+		case args[i] == "--resume", args[i] == "--json", strings.HasPrefix(args[i], "--out="):
+		default:
+			words = append(words, shellWord(args[i]))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+func shellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

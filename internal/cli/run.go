@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"abreast/internal/run/revision"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var m measurement
+	var part selectionFlags
+	var revisions []string
+	cmd := &cobra.Command{
+		Use:   "run [STUDY]",
+		Short: "Build, start, check, load and compare a study's subjects",
+		Long: `Build, start, check, load and compare a study's subjects.
+
+STUDY is a file, a folder with a study.yaml, or the name of a built-in study (see abreast list).
+Without it, the study is the study.yaml in this folder.`,
+		Example: `  abreast run strings
+  abreast run strings --subjects go,jvm --set size=2048 --rounds 8
+  abreast run bench/study.yaml --out results --resume
+  abreast run --revs main,HEAD --fail-if-worse 5`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			sel, err := part.selection()
+			if err != nil {
+				return err
+			}
+			found, file, err := loadStudy(args)
+			if err != nil {
+				return err
+			}
+			plan, err := m.plan(found, sel)
+			if err != nil {
+				return err
+			}
+			m.exclude = []string{file}
+			if m.revisions = cmd.Flags().Changed("revs"); m.revisions {
+				copies, err := os.MkdirTemp("", "abreast-revisions-")
+				if err != nil {
+					return err
+				}
+				defer os.RemoveAll(copies)
+				if m.baselines, err = revision.Apply(cmd.Context(), plan, trimmed(revisions), copies); err != nil {
+					return usageError(err)
+				}
+			}
+			return a.measure(cmd.Context(), &m, plan)
+		},
+	}
+	part.register(cmd)
+	cmd.Flags().StringSliceVar(&revisions, "revs", nil, "compare git revisions, as `REV,REV`; . is the working tree")
+	m.register(cmd, "")
+	m.place.register(cmd.Flags())
+	return cmd
+}

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"abreast/internal/report"
+	"abreast/internal/result"
+	"abreast/internal/run"
+)
+
+func (a *app) verifyCommand() *cobra.Command {
+	var part selectionFlags
+	var where placeFlags
+	cmd := &cobra.Command{
+		Use:   "verify [STUDY]",
+		Short: "Build, start and check every subject, with no load",
+		Long: `Build, start and check every subject, with no load.
+
+Each subject gets the study's checks and one iteration of each workload. Its answers must be the
+expected ones, and equal to the first subject's. Without --profile, the whole study is verified.`,
+		Example: `  abreast verify
+  abreast verify strings --subjects go,jvm`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			sel, err := part.selection()
+			if err != nil {
+				return err
+			}
+			found, file, err := loadStudy(args)
+			if err != nil {
+				return err
+			}
+			if sel.Profile == "" {
+				found.Profiles = nil
+			}
+			plan, err := found.Select(sel)
+			if err != nil {
+				return err
+			}
+			var verified []run.Verified
+			var skipped []result.Skipped
+			err = a.withRunner(cmd.Context(), &where, run.Options{Plan: plan, Exclude: []string{file}}, func(r *run.Runner) (err error) {
+				verified, skipped, err = r.Verify(cmd.Context())
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			return a.showVerified(verified, skipped)
+		},
+	}
+	part.register(cmd)
+	where.register(cmd.Flags())
+	return cmd
+}
+
+func (a *app) showVerified(verified []run.Verified, skipped []result.Skipped) error {
+	line := func(format string, args ...any) {
+		fmt.Fprintln(a.stdout, report.Printable(fmt.Sprintf(format, args...)))
+	}
+	status := statusDone
+	for _, v := range verified {
+		switch wrong := len(v.Wrong) + len(v.Differences); {
+		case v.Failure != nil:
+			status = statusFailed
+			line("FAIL  %s: %s", v.Subject, v.Failure.Message)
+			for text := range strings.Lines(v.Failure.Log) {
+				line("      | %s", strings.TrimRight(text, "\n"))
+			}
+		case wrong > 0:
+			status = max(status, statusInvalid)
+			line("FAIL  %s", v.Subject)
+		default:
+			line("ok    %s: %d answers checked", v.Subject, v.Checked)
+		}
+		for _, sample := range v.Wrong {
+			line("      %s: %s", sample.Request, sample.Problem)
+			if body := strings.TrimSpace(sample.Body); body != "" {
+				line("        it answered: %s", body)
+			}
+		}
+		for _, d := range v.Differences {
+			line("      %s: unequal answers at %s", d.Request, d.Where)
+			width := max(len(d.Against), len(v.Subject)) + 1
+			line("        %-*s %s", width, d.Against+":", d.Want)
+			line("        %-*s %s", width, v.Subject+":", d.Got)
+		}
+	}
+	for _, s := range skipped {
+		line("skip  %s: %s", s.Subject, s.Reason)
+	}
+	if status != statusDone {
+		return exitStatus(status)
+	}
+	return nil
+}

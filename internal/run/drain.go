@@ -1,0 +1,103 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"abreast/internal/echo"
+	"abreast/internal/kafkaload"
+	"abreast/internal/result"
+	"abreast/internal/study"
+)
+
+// runDrain fills a topic, starts the subject, and times from outside how it empties the topic.
+func (r *Runner) runDrain(ctx context.Context, b *batch, s *subject) error {
+	cell := b.cells[0]
+	r.doingIn(b, cell, "draining with "+s.Name)
+	spec := *cell.Kafka
+	spec.Value = study.Expand(spec.Value, cell.Params.Get)
+
+	watching, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
+	var topic *kafkaload.Preloaded
+	var watch *kafkaload.Watch
+	var options kafkaload.WatchOptions
+	var usage meter
+	v, err := r.start(ctx, s, launch{
+		cell: cell, vars: b.vars,
+		before: func(v *service) (vars map[string]string, err error) {
+			broker := v.dependency(spec.Broker)
+			if topic, err = kafkaload.Prepare(ctx, broker.addr, spec); err != nil {
+				return nil, firstError(ctx.Err(), r.blame(broker.Dependency, err))
+			}
+			if spec.Calls != "" {
+				options.Calls = callsOf(v.dependency(spec.Calls))
+			}
+			return map[string]string{"KAFKA_TOPIC": topic.Topic, "KAFKA_GROUP": topic.Group}, usage.begin(ctx, v)
+		},
+		just: func() { watch = topic.Watch(watching, options) },
+	})
+	t := v.newTrial(b, cell)
+	t.meter = usage
+	if err == nil {
+		err = t.drain(ctx, watch, stopWatching)
+	} else if stopWatching(); watch != nil {
+		_, _ = watch.Wait() // it has nothing to tell
+	}
+	if err = firstError(err, v.stop()); topic != nil {
+		err = firstError(err, topic.Close(ctx))
+	}
+	if err := firstError(ctx.Err(), t.fail(err)); err != nil {
+		return err
+	}
+	return r.keep([]*trial{t})
+}
+
+func callsOf(d *dependency) func(context.Context) (kafkaload.Calls, error) {
+	return func(ctx context.Context) (kafkaload.Calls, error) {
+		stats, err := echo.ReadStats(ctx, d.url())
+		return kafkaload.Calls{Answered: stats.Answered, First: stats.First, Last: stats.Last}, err
+	}
+}
+
+// drain waits for the watch. A consumer may be at work before it is ready, so its CPU counts from its start.
+func (t *trial) drain(ctx context.Context, watch *kafkaload.Watch, stopWatching func()) error {
+	_, t.meter.measured = t.service.usage()
+	err := t.service.guard(ctx, func(ctx context.Context) error {
+		defer context.AfterFunc(ctx, stopWatching)()
+		defer t.meter.sampleEvery(window)()
+		drain, err := watch.Wait()
+		t.Drain = &drain
+		return err
+	})
+	if errors.Is(err, kafkaload.ErrNothingHandled) {
+		return &result.Failure{Kind: result.FailedStart, Message: t.Subject + " handled no message: it must read $KAFKA_TOPIC " +
+			"from the earliest offset, in the group $KAFKA_GROUP, and commit its offsets or call the echo"}
+	}
+	if err != nil {
+		return err
+	}
+	t.Usage = t.meter.usage()
+	if t.Dependencies, err = t.meter.dependencies(ctx); err != nil {
+		return err
+	}
+	return t.finish(ctx)
+}
+
+// sampleEvery watches a load that gives no ticks, until the function that it returns is called.
+func (m *meter) sampleEvery(interval time.Duration) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done, began := make(chan struct{}), time.Now()
+	go func() {
+		defer close(done)
+		for sleep(ctx, interval) == nil {
+			m.sample(time.Since(began).Seconds())
+		}
+	}()
+	return func() {
+		cancel()
+		<-done
+		m.advance(time.Since(began).Seconds())
+	}
+}

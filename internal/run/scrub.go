@@ -1,0 +1,88 @@
+package run
+
+import (
+	"maps"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"abreast/internal/result"
+	"abreast/internal/run/secret"
+	"abreast/internal/study"
+)
+
+// learnSecrets collects those that are known before anything runs.
+func (r *Runner) learnSecrets() {
+	r.secrets.Add(slices.Collect(maps.Values(r.Plan.Outside))...)
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); secret.Named(name) {
+			r.secrets.Add(value)
+		}
+	}
+	named := []map[string]string{r.Plan.Env}
+	steps := slices.Clone(r.Plan.Checks)
+	for _, s := range r.Plan.Subjects {
+		named = append(named, s.Env)
+		if u, err := url.Parse(s.URL); err == nil && u.User != nil {
+			password, _ := u.User.Password()
+			r.secrets.Add(password, u.User.Username()+":"+password)
+		}
+	}
+	for _, d := range r.Plan.Dependencies {
+		named = append(named, d.Env)
+	}
+	for _, cells := range r.Plan.Cells {
+		cell := cells[0]
+		named = append(named, cell.Env, cell.Vars)
+		steps = slices.Concat(steps, cell.Setup, cell.Login, cell.AllSteps())
+		r.learnColumns(cell.Table)
+	}
+	for _, step := range steps {
+		named = append(named, step.Headers)
+		for _, field := range slices.Concat(step.Form, step.Multipart) {
+			r.secrets.AddNamed(field.Name, field.Value)
+		}
+	}
+	for _, values := range named {
+		for name, value := range values {
+			r.secrets.AddNamed(name, value)
+		}
+	}
+}
+
+func (r *Runner) learnColumns(table *study.Table) {
+	if table == nil {
+		return
+	}
+	for i, name := range table.Columns {
+		if secret.Named(name) {
+			for _, row := range table.Rows {
+				r.secrets.Add(row[i])
+			}
+		}
+	}
+}
+
+func (r *Runner) scrubFailure(f *result.Failure) *result.Failure {
+	if f != nil {
+		f.Message, f.Log = r.secrets.Scrub(f.Message), r.secrets.Scrub(f.Log)
+	}
+	return f
+}
+
+func (r *Runner) scrubSample(s *result.Sample) {
+	for _, text := range []*string{&s.Request, &s.Problem, &s.Body} {
+		*text = r.secrets.Scrub(*text)
+	}
+}
+
+// scrubTrial leaves a trial's differences alone: they were scrubbed before they were shortened.
+func (r *Runner) scrubTrial(t *result.Trial) {
+	r.scrubFailure(t.Failure)
+	if t.Load != nil {
+		for i := range t.Load.Samples {
+			r.scrubSample(&t.Load.Samples[i])
+		}
+	}
+}

@@ -1,0 +1,198 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"abreast/internal/httpload"
+	"abreast/internal/result"
+	"abreast/internal/run/answers"
+	"abreast/internal/run/secret"
+	"abreast/internal/study"
+)
+
+// Verified is what the checks found in one subject.
+type Verified struct {
+	Subject string
+	// Checked counts the answers that were looked at.
+	Checked     int
+	Failure     *result.Failure
+	Wrong       []result.Sample
+	Differences []result.Difference
+}
+
+// rest is what a subject answered to a cell's steps, on a fresh start with no load.
+type rest struct {
+	answers     []httpload.Answer
+	differences []result.Difference
+}
+
+// Verify builds, starts and checks every subject, with no load.
+func (r *Runner) Verify(ctx context.Context) ([]Verified, []result.Skipped, error) {
+	if err := r.build(ctx); err != nil {
+		return nil, nil, err
+	}
+	verified, err := r.verify(ctx)
+	return verified, r.record.Run.Skipped, firstError(err, r.stopShared())
+}
+
+// verify sends every subject the study's checks and one iteration of each cell, and compares the
+// answers. It has starts of its own: there all subjects hold the same data, and a cold one stays cold.
+func (r *Runner) verify(ctx context.Context) ([]Verified, error) {
+	verified := make([]Verified, len(r.subjects))
+	for i, s := range r.subjects {
+		verified[i] = Verified{Subject: s.Name, Failure: r.entry(s).Failure}
+	}
+	groups := groupsOf(r.Plan)
+	contract := r.contract()
+	if contract != nil {
+		groups = slices.Insert(groups, 0, &group{workloads: [][]*study.Cell{{contract}}, vars: paramsOf(contract)})
+	}
+	for n, g := range groups {
+		seq, cells := r.nextSeq, slices.Concat(g.workloads...)
+		for _, s := range r.standing() {
+			r.doing("checking %s: %s", s.Name, cells[0].Name)
+			err := r.walkCells(ctx, s, launch{cell: cells[0], vars: g.vars}, cells, seq)
+			var failure *result.Failure
+			if err != nil && !errors.As(err, &failure) {
+				return nil, err
+			}
+			verified[s.number].Failure = cmp.Or(verified[s.number].Failure, r.scrubFailure(failure))
+			// A subject that fails on one workload's start alone fails in its trials, and keeps the others.
+			if failure != nil && n == 0 && (contract != nil || len(groups) == 1 || failure.Kind != result.FailedSetup && failure.Kind != result.FailedMemory) {
+				r.entry(s).Failure = failure
+				r.sayFailure(failure)
+			}
+		}
+		for _, cell := range cells {
+			for _, s := range r.standing() {
+				wrong, differences := r.judgeRest(s, cell)
+				v := &verified[s.number]
+				v.Checked += len(r.rested[cellOf{s, cell}].answers)
+				v.Wrong, v.Differences = append(v.Wrong, wrong...), append(v.Differences, differences...)
+				if cell == contract {
+					r.entry(s).Wrong, r.entry(s).Differences = wrong, differences
+				}
+			}
+		}
+	}
+	return verified, nil
+}
+
+// contract gives the study's checks as a cell, or nil where it has none.
+func (r *Runner) contract() *study.Cell {
+	if len(r.Plan.Checks) == 0 {
+		return nil
+	}
+	keep, first := true, r.Plan.Cells[0][0]
+	cell := &study.Cell{Authorities: first.Authorities, Workload: study.Workload{
+		Name: "checks", Mix: []study.Flow{{Steps: r.Plan.Checks}}, Cookies: &keep, Limits: r.Plan.Limits,
+		Ignore: r.Plan.Ignore, Unordered: r.Plan.Unordered, Insecure: first.Insecure, HTTP2: first.HTTP2,
+	}}
+	for _, cells := range r.Plan.Cells {
+		cell.Dependencies = append(cell.Dependencies, cells[0].Dependencies...)
+		cell.Params = append(slices.Clone(cells[0].Params), cell.Params...)
+	}
+	for _, d := range r.Plan.Dependencies {
+		if d.Builtin != study.BuiltinKafka { // a broker is slow to start, and only for the workloads that want it
+			cell.Dependencies = append(cell.Dependencies, d.Name)
+		}
+	}
+	return cell
+}
+
+// walkCells starts a subject and keeps its answers to each cell. Every subject gets the same ${seq}.
+func (r *Runner) walkCells(ctx context.Context, s *subject, l launch, cells []*study.Cell, seq int64) error {
+	for _, cell := range cells {
+		r.rested[cellOf{s, cell}] = &rest{}
+	}
+	v, err := r.start(ctx, s, l)
+	next := r.nextSeq
+	r.nextSeq = seq
+	for _, cell := range cells {
+		if err == nil {
+			err = v.seed(ctx, cell, v.job(cell))
+		}
+		if err == nil && cell.Mix != nil {
+			var walked *httpload.Walked
+			if walked, err = v.walk(ctx, v.job(cell), cell.AllSteps()); err == nil {
+				r.rested[cellOf{s, cell}].answers = walked.Answers
+			}
+		}
+	}
+	r.nextSeq = max(r.nextSeq, next)
+	return firstError(err, v.stop())
+}
+
+// judgeRest lists a subject's wrong answers to a cell, and those unlike its baseline's.
+func (r *Runner) judgeRest(s *subject, cell *study.Cell) ([]result.Sample, []result.Difference) {
+	own, baseline := r.rested[cellOf{s, cell}], r.baselineOf(s)
+	steps := cell.AllSteps()
+	var wrong []result.Sample
+	for _, got := range own.answers {
+		if got.Problem != "" {
+			sample := result.Sample{Kind: got.Kind, Step: got.Step, Request: got.Request, Problem: got.Problem, Body: r.excerpt(got.Body)}
+			r.scrubSample(&sample)
+			wrong = append(wrong, sample)
+			continue
+		}
+		want := rightAnswer(r.rested[cellOf{baseline, cell}].answers, got.Index)
+		if want == nil || isPartlyChecked(steps[got.Index]) && !answers.IsJSON(got.Body) {
+			continue
+		}
+		for _, d := range differences(want, &got, rulesOf(cell)) {
+			own.differences = append(own.differences, r.difference(got.Request, baseline, d))
+		}
+	}
+	return wrong, own.differences
+}
+
+// baselineOf is the subject whose answers count as right.
+func (r *Runner) baselineOf(s *subject) *subject {
+	standing := r.standing()
+	if name, ok := r.Baselines[s.Name]; ok {
+		if i := slices.IndexFunc(standing, func(other *subject) bool { return other.Name == name }); i >= 0 {
+			return standing[i]
+		}
+		return s
+	}
+	return standing[0]
+}
+
+func rightAnswer(all []httpload.Answer, index int) *httpload.Answer {
+	if i := slices.IndexFunc(all, func(a httpload.Answer) bool { return a.Index == index && a.Problem == "" }); i >= 0 {
+		return &all[i]
+	}
+	return nil
+}
+
+func rulesOf(cell *study.Cell) answers.Rules {
+	return answers.Rules{Ignore: cell.Ignore, Unordered: cell.Unordered}
+}
+
+func differences(want, got *httpload.Answer, rules answers.Rules) []answers.Difference {
+	if want.Status != got.Status && !rules.Types {
+		return []answers.Difference{{Where: "status", Want: strconv.Itoa(want.Status), Got: strconv.Itoa(got.Status)}}
+	}
+	return answers.Compare(want.Body, got.Body, rules)
+}
+
+// difference is a difference as the record has it: short, and with no secret.
+func (r *Runner) difference(request string, against *subject, d answers.Difference) result.Difference {
+	want, got := answers.Excerpts(r.secrets.Scrub(d.Want), r.secrets.Scrub(d.Got))
+	if secret.Named(d.Where) {
+		want, got = secret.Blank, secret.Blank
+	}
+	return result.Difference{Request: r.secrets.Scrub(request), Against: against.Name, Where: r.secrets.Scrub(d.Where), Want: want, Got: got}
+}
+
+// excerpt is the start of a body, with no secret.
+func (r *Runner) excerpt(body []byte) string {
+	const looked, kept = 16 << 10, 300
+	text := r.secrets.Scrub(string(body[:min(len(body), looked)]))
+	return strings.ToValidUTF8(text[:min(len(text), kept)], "")
+}
