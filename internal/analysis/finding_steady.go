@@ -16,7 +16,7 @@ func notSteady(s *sample) *hit {
 	if w.Cold || w.Shape == result.ShapeDrain {
 		return nil
 	}
-	h := cmp.Or(drifting(s), cutShort(s), coldJVM(s))
+	h := cmp.Or(drifting(s), cutShort(s), stillCompiling(s), coldJVM(s))
 	if h != nil && h.advice == coldAdvice {
 		h.voids = append(s.speed(), "cpu_per_request")
 	}
@@ -135,13 +135,29 @@ func cutShort(s *sample) *hit {
 	}
 }
 
-// coldJVM needs no drift to show: a JVM compiles for seconds, and a short window may lie wholly within them.
+// stillCompiling needs no drift to show: a JVM's throughput stays flat for seconds while its
+// compiler takes what the compiled code gains.
+func stillCompiling(s *sample) *hit {
+	t := s.usually(func(t *result.Trial) bool {
+		return loaded(t) && t.Usage != nil && t.Usage.CPUSeconds > 0 && t.Usage.CompilerSeconds >= max(0.2*t.Usage.CPUSeconds, 0.1*offered(t))
+	})
+	if t == nil {
+		return nil
+	}
+	share := t.Usage.CompilerSeconds / t.Usage.CPUSeconds
+	return &hit{
+		severity: SeverityWarning, advice: coldAdvice, weight: share,
+		message: fmt.Sprintf("%s was still warming up: its JIT compiler took %s of its CPU during the window.", t.Subject, percent(share)),
+	}
+}
+
+// coldJVM is for a place that cannot see the compiler's work.
 func coldJVM(s *sample) *hit {
 	if !s.jvm {
 		return nil
 	}
 	t := s.usually(func(t *result.Trial) bool {
-		return t.Start != nil && level(t) && t.Capacity == nil && t.Load.Seconds < 30 && (t.Warmup == nil || t.Warmup.Seconds < 1)
+		return t.Start != nil && level(t) && (t.Usage == nil || t.Usage.CompilerSeconds == 0) && t.Capacity == nil && t.Load.Seconds < 30 && (t.Warmup == nil || t.Warmup.Seconds < 1)
 	})
 	if t == nil {
 		return nil

@@ -165,6 +165,8 @@ var findingCases = []struct {
 	{name: "slowing down", b: moving(10000, 5000), want: "not-steady warning", says: "slowed down"},
 	{name: "a capped warm-up", b: func(t *result.Trial) { t.Warmup.Capped = true }, want: "not-steady warning", says: "cap", voids: "throughput latency_p95"},
 	{name: "a JVM with no warm-up", both: unwarmed, b: jvm, want: "not-steady warning", says: "JVM", voids: "throughput latency_p95"},
+	{name: "a JVM that still compiles", b: func(t *result.Trial) { t.Usage.CompilerSeconds = 2 }, want: "not-steady warning", says: "took 41% of its CPU", voids: "throughput latency_p95"},
+	{name: "a JVM's last compilations", b: func(t *result.Trial) { t.Usage.CompilerSeconds = 0.3 }},
 	{name: "cold on purpose", b: all(jvm, unwarmed, moving(5000, 10000)), run: func(r *result.Run) { r.Workloads[0].Cold = true }},
 	{name: "a wandering machine", b: all(moving(5000, 10000), inRounds(2, moving(10000, 5000)))},
 
