@@ -1,0 +1,51 @@
+package importer
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+const recording = `{"log": {"version": "1.2", "entries": [
+{"startedDateTime": "2026-01-01T10:00:05Z", "time": 20, "response": {"status": 304},
+ "request": {"method": "GET", "url": "https://shop.test/cart?page=2", "headers": [
+  {"name": ":authority", "value": "shop.test"}, {"name": "accept", "value": "*/*"}, {"name": "if-none-match", "value": "x"},
+  {"name": "cookie", "value": "sid=hush-new"}, {"name": "cookie", "value": "seen=hush-old"}]}},
+{"startedDateTime": "2026-01-01T10:00:00Z", "time": 20,
+ "request": {"method": "POST", "url": "https://shop.test/login", "headers": [{"name": "accept", "value": "*/*"}, {"name": "Content-Length", "value": "9"}],
+  "postData": {"mimeType": "application/x-www-form-urlencoded", "params": [{"name": "name", "value": "Ada L"}, {"name": "password", "value": "hush"}]}},
+ "response": {"status": 302, "headers": [{"name": "Set-Cookie", "value": "sid=hush-new; Path=/"}]}},
+{"startedDateTime": "2026-01-01T10:00:05.1Z", "response": {"status": 201},
+ "request": {"method": "POST", "url": "https://shop.test/orders", "headers": [{"name": "accept", "value": "*/*"}, {"name": "Authorization", "value": "Bearer hush"}],
+  "postData": {"mimeType": "application/json", "text": "{\"note\": \"${x}\"}"}}},
+{"startedDateTime": "2026-01-01T10:00:05.2Z", "response": {"status": 200}, "request": {"method": "GET", "url": "https://fonts.test/a.css?token=hush"}},
+{"startedDateTime": "2026-01-01T10:00:05.3Z", "response": {"status": 101}, "request": {"method": "GET", "url": "wss://shop.test/live"}},
+{"startedDateTime": "2026-01-01T10:00:05.4Z", "response": {"status": 0}, "request": {"method": "GET", "url": "https://shop.test/blocked"}}
+]}}`
+
+func TestHAR(t *testing.T) {
+	got := mustConvert(t, recording)
+	var lines []string
+	for _, step := range got.cell.AllSteps() {
+		lines = append(lines, sent(step))
+	}
+	want := []string{
+		"POST /login | accept: */* | name=Ada L | password=${PASSWORD}",
+		"GET /cart?page=2 | accept: */* | cookie: ${COOKIE}",
+		`POST /orders | Authorization: ${AUTHORIZATION} | Content-Type: application/json | accept: */* | {"note": "$${x}"}`,
+	}
+	if diff := cmp.Diff(want, lines); diff != "" {
+		t.Error(diff)
+	}
+	steps := got.cell.AllSteps()
+	if got.plan.Subjects[0].URL != "https://shop.test" || !*got.cell.Cookies || steps[0].Expect.Status[0] != 302 || steps[1].Expect.Status != nil || strings.Contains(got.text, "hush") {
+		t.Errorf("got:\n%s", got.text)
+	}
+	got.wantNotes(t, "https://fonts.test", "WebSocket", "/blocked", "If-None-Match", "pauses (5s")
+}
+
+func TestHARWithNothingToSendIsRefused(t *testing.T) {
+	wantRefusal(t, `{"log": {"entries": []}}`, "no HTTP request")
+	wantRefusal(t, "{\"log\": {\"entries\": [\n{\"request\": {\"url\": 5}}]}}", "line 2")
+}

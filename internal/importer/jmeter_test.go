@@ -1,0 +1,224 @@
+package importer
+
+import (
+	"fmt"
+	"html"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/tidwall/gjson"
+
+	"abreast/internal/study"
+)
+
+// props takes names and values in turn.
+func props(pairs ...string) (xml string) {
+	for pair := range slices.Chunk(pairs, 2) {
+		xml += fmt.Sprintf("<stringProp name=%q>%s</stringProp>", pair[0], html.EscapeString(pair[1]))
+	}
+	return xml
+}
+
+func nested(name string, inner ...string) string {
+	return fmt.Sprintf("<elementProp name=%q>%s</elementProp>", name, strings.Join(inner, ""))
+}
+
+func part(tag, name, properties string, children ...string) string {
+	return fmt.Sprintf("<%s testname=%q>%s</%[1]s>\n<hashTree>%[4]s</hashTree>", tag, name, properties, strings.Join(children, ""))
+}
+
+func disabled(xml string) string {
+	return strings.Replace(xml, " testname", ` enabled="false" testname`, 1)
+}
+
+func arguments(pairs ...string) string {
+	var each []string
+	for pair := range slices.Chunk(pairs, 2) {
+		each = append(each, nested("", props("Argument.name", pair[0], "Argument.value", pair[1])))
+	}
+	return nested("Arguments.arguments", each...)
+}
+
+func request(name, method, path, more string, children ...string) string {
+	return part("HTTPSamplerProxy", name, props("HTTPSampler.method", method, "HTTPSampler.path", path, "HTTPSampler.use_keepalive", "true")+more, children...)
+}
+
+func get(path string, children ...string) string { return request(path, "GET", path, "", children...) }
+
+func headers(name, value string) string {
+	return part("HeaderManager", "headers", nested("HeaderManager.headers", nested("", props("Header.name", name, "Header.value", value))))
+}
+
+func assertion(name, field, kind string, texts ...string) string {
+	return part("ResponseAssertion", name, props("Assertion.test_field", "Assertion."+field, "Assertion.test_type", kind)+
+		nested("Asserion.test_strings", props("1", texts[0]))) //nolint:misspell // JMeter's own spelling
+}
+
+func threads(count, ramp, loops, more string, children ...string) string {
+	return part("ThreadGroup", "Buyers", props("ThreadGroup.num_threads", count, "ThreadGroup.ramp_time", ramp)+more+
+		nested("ThreadGroup.main_controller", props("LoopController.loops", loops)), children...)
+}
+
+func planOf(children ...string) string {
+	defaults := part("ConfigTestElement", "defaults", props("HTTPSampler.domain", "${host}", "HTTPSampler.port", "${__P(port,81)}"))
+	variables := nested("TestPlan.user_defined_variables", arguments("host", "shop.test", "api", "/v1", "token", "hush"))
+	return `<?xml version="1.1"?><jmeterTestPlan><hashTree>` + part("TestPlan", "plan", variables, append(children, defaults)...) + "</hashTree></jmeterTestPlan>"
+}
+
+var shopPlan = planOf(headers("Accept", "a/b"), threads("4", "2", "3", "",
+	part("CookieManager", "cookies", ""),
+	part("ConstantTimer", "pause", props("ConstantTimer.delay", "100")),
+	part("OnceOnlyController", "once", "",
+		request("login", "POST", "${api}/login", nested("HTTPsampler.Arguments", arguments("name", "A+B", "key", "${token}")),
+			part("JSONPostProcessor", "session", props("JSONPostProcessor.referenceNames", "user;first", "JSONPostProcessor.jsonPathExprs", "$.user.id;$.items[0].id")))),
+	part("TransactionController", "buy", "",
+		request("search", "GET", "${api}/items", nested("HTTPsampler.Arguments", arguments("q", "a b", "n", "${__Random(1,9,)}")),
+			headers("accept", "c/d"),
+			assertion("found", "response_data", "2", `item \d+`),
+			assertion("no error", "response_data", "6", "error"),
+			part("RegexExtractor", "item", props("RegexExtractor.refname", "item", "RegexExtractor.regex", `item (\d+)`, "RegexExtractor.template", "$1$", "RegexExtractor.match_number", "1"))),
+		part("LoopController", "twice", props("LoopController.loops", "2"),
+			request("order", "PUT", "/orders/${item}", props("HTTPSampler.postBodyRaw", "true")+nested("HTTPsampler.Arguments", arguments("", `{"by": "${user}", "id": "${__UUID}", "x": "\${x}", "y": "${signed}"}`)),
+				part("UniformRandomTimer", "more", props("ConstantTimer.delay", "1000", "RandomTimer.range", "500.0")),
+				part("JSR223PreProcessor", "sign", ""),
+				assertion("created", "response_code", "8", "201"),
+				part("JSONPathAssertion", "total", props("JSON_PATH", "$.total", "EXPECTED_VALUE", "2", "JSONVALIDATION", "true"))))),
+	part("IfController", "maybe", "", get("/rare")),
+	disabled(get("/off")),
+	request("elsewhere", "GET", "https://ads.test/pixel", ""),
+))
+
+func TestPlan(t *testing.T) {
+	got := mustConvert(t, shopPlan)
+	c := got.cell
+	var lines []string
+	for _, step := range slices.Concat(c.Login, c.AllSteps()) {
+		lines = append(lines, fmt.Sprint(sent(step), " ", step.Expect.Status, step.Expect.Matches, step.Expect.JSON, step.Capture, step.Think))
+	}
+	const order = `PUT /orders/${item} | Accept: a/b | Content-Type: text/plain; charset=UTF-8 | {"by": "${my_user}", "id": "${uuid}", "x": "$${x}", "y": "${SIGNED}"} [201] [] map[total:2] map[] `
+	want := []string{
+		"POST /v1/login | Accept: a/b | name=A B | key=${TOKEN} [2xx 3xx] [] map[] map[first:{items.0.id  } my_user:{user.id  }] {0s 0s}",
+		`GET /v1/items?q=a+b&n=${random(1,9)} | accept: c/d [2xx 3xx] [item \d+] map[] map[item:{  item (\d+)}] {1.1s 1.6s}`,
+		order + "{1.1s 1.6s}",
+		order + "{100ms 100ms}",
+	}
+	if diff := cmp.Diff(want, lines); diff != "" {
+		t.Error(diff)
+	}
+	if got.plan.Subjects[0].URL != "http://shop.test:81" || len(c.Login) != 1 || !*c.Cookies || strings.Contains(got.text, "hush") {
+		t.Errorf("got:\n%s", got.text)
+	}
+	got.wantNotes(t, `JSR223PreProcessor "sign"`, `"no error"`, `IfController "maybe"`, `"/rare"`, `"/off" (line`, "https://ads.test", `"buy"`)
+}
+
+func TestThreadGroupShapes(t *testing.T) {
+	scheduled := props("ThreadGroup.scheduler", "true", "ThreadGroup.duration", "60")
+	timer := part("ConstantThroughputTimer", "pace", `<intProp name="calcMode">0</intProp><doubleProp><name>throughput</name><value>120.0</value></doubleProp>`)
+	for group, want := range map[string]string{
+		threads("4", "0", "3", "", get("/")):                            "4 [] 0s 12 0",
+		threads("4", "2", "3", "", get("/")):                            "4 [{4 2s}] 0s 12 0",
+		threads("${__P(n,4)}", "10", "-1", scheduled, get("/")):         "4 [{4 10s} {4 50s}] 0s 0 0",
+		threads("4", "120", "-1", scheduled, get("/")):                  "2 [{2 1m0s}] 0s 0 0",
+		threads("1", "5", "-1", "", get("/")):                           "1 [] 30s 0 0",
+		threads("4", "10", "-1", scheduled, timer, get("/"), get("/b")): "4 [] 1m0s 0 4",
+	} {
+		c := mustConvert(t, planOf(group)).cell
+		if got := fmt.Sprint(c.Connections, c.Stages, c.Duration, c.Iterations, c.Rate); got != want {
+			t.Errorf("got %s, want %s, from %s", got, want, group)
+		}
+	}
+}
+
+func TestCountersAndCSVComeRoundTogether(t *testing.T) {
+	got := mustConvert(t, planOf(threads("1", "0", "1", "",
+		part("CounterConfig", "n", props("CounterConfig.name", "n", "CounterConfig.start", "5", "CounterConfig.incr", "5", "CounterConfig.end", "15", "CounterConfig.format", "00")),
+		part("CounterConfig", "all", props("CounterConfig.name", "all", "CounterConfig.start", "1", "CounterConfig.incr", "1")),
+		part("CSVDataSet", "people", props("filename", `data\people.csv`, "variableNames", "name,town", "delimiter", ";", "recycle", "true")),
+		get("/${n}/${name}/${all}"))), "data/people.csv", "Ada;London, UK\r\nZoë;Gent\r\n")
+	var rows []string
+	for _, row := range got.cell.Table.Rows {
+		rows = append(rows, strings.Join(row, "/"))
+	}
+	want := []string{"05/Ada/London, UK", "10/Zoë/Gent", "15/Ada/London, UK", "05/Zoë/Gent", "10/Ada/London, UK", "15/Zoë/Gent"}
+	if diff := cmp.Diff(want, rows); diff != "" || got.cell.AllSteps()[0].Request != "GET /${n}/${name}/${seq}" {
+		t.Errorf("%s\n%s", diff, got.text)
+	}
+}
+
+func TestGroupsAreWorkloadsAndShareTheSetUp(t *testing.T) {
+	got := mustConvert(t, planOf(threads("1", "0", "1", "", get("/a")), part("SetupThreadGroup", "seed", "", get("/seed")),
+		threads("2", "0", "1", "", get("/b")), part("PostThreadGroup", "clean", "", get("/wipe"))))
+	for i, name := range []string{"buyers", "buyers-2"} {
+		if c := got.plan.Cells[i][0]; c.Name != name || len(c.Setup) != 1 {
+			t.Errorf("got:\n%s", got.text)
+		}
+	}
+	got.wantNotes(t, "side by side", `"/wipe"`)
+}
+
+func TestTextExtractors(t *testing.T) {
+	regex := func(expression, template, headers string) string {
+		return part("RegexExtractor", "x", props("RegexExtractor.refname", "x", "RegexExtractor.regex", expression, "RegexExtractor.template", template, "RegexExtractor.useHeaders", headers))
+	}
+	for extractor, want := range map[string]study.Capture{
+		regex(`a(b)`, "$0$", "false"):                {Regex: `(a(b))`},
+		regex(`Location: /a/(.+?)\n`, "$1$", "true"): {Header: "Location", Regex: `/a/(.+?)$`},
+		regex(`(?<=a)b`, "$0$", "false"):             {},
+		regex(`(a)(b)`, "$2$", "false"):              {},
+		part("BoundaryExtractor", "x", props("BoundaryExtractor.refname", "x", "BoundaryExtractor.lboundary", "id=[", "BoundaryExtractor.rboundary", "]")): {Regex: `id=\[((?s:.*?))\]`},
+	} {
+		got := mustConvert(t, planOf(threads("1", "0", "1", "", get("/", extractor), get("/b/${x}"))))
+		if capture := got.cell.AllSteps()[0].Capture["x"]; capture != want || (len(got.Variables) == 1) != (want == study.Capture{}) {
+			t.Errorf("want %+v:\n%s", want, got.text)
+		}
+	}
+}
+
+func TestJSONPathsFindTheSameValue(t *testing.T) {
+	const answer = `{"id": 1, "a.b": 2, "items": [{"n": 3, "deep": {"x": 4}}, {"n": 5}], "@type": 6}`
+	for path, want := range map[string]int64{"$.id": 1, "id": 1, "$['a.b']": 2, "$.items[*].n": 3, "$..x": 4, "$..deep.x": 4, "$.items.[1].n": 5, "$.@type": 6} {
+		if converted, err := jsonPath(path); err != nil || gjson.Get(answer, converted).Int() != want {
+			t.Errorf("%s became %s (%v), which does not give %d", path, converted, err, want)
+		}
+	}
+	for _, path := range []string{"$.items[?(@.n > 3)].n", "$.items.length()", "$.items[-1]"} {
+		if converted, err := jsonPath(path); err == nil {
+			t.Errorf("%s became %s", path, converted)
+		}
+	}
+}
+
+func TestPlansThatCannotRunAreRefused(t *testing.T) {
+	loop := func(children ...string) string {
+		return part("LoopController", "many", props("LoopController.loops", "999"), children...)
+	}
+	wantRefusal(t, planOf(threads("1", "0", "1", "", part("JDBCSampler", "query", ""), disabled(get("/")))), `only JDBCSampler "query"`)
+	wantRefusal(t, planOf(threads("1", "0", "1", "", part("WhileController", "poll", "", get("/")))), `WhileController "poll"`)
+	wantRefusal(t, planOf(threads("1", "0", "1", "", loop(loop(loop(loop()))), get("/"))), "over 1000 requests")
+	wantRefusal(t, planOf(threads("1000000", "0", "1", "", get("/"))), "the limit is")
+}
+
+func TestPublicPlans(t *testing.T) {
+	const samples = "../../../shared/samples/jmeter"
+	if _, err := os.Stat(samples); err != nil {
+		t.Skip("the public plans are not here")
+	}
+	for name, steps := range map[string]int{"petclinic": 13, "go-java-go": 1, "advanced-web": 2, "simple-http": 1} {
+		result, err := ConvertFile(filepath.Join(samples, name+".jmx"))
+		got := mustPlan(t, result, err)
+		if len(got.cell.AllSteps()) != steps {
+			t.Errorf("%s: want %d steps:\n%s", name, steps, got.text)
+		}
+		if c := got.cell; name == "petclinic" && (c.Connections != 500 || c.Iterations != 5000 || c.AllSteps()[12].Think.Max.D() != 300*time.Millisecond) {
+			t.Errorf("petclinic's load is wrong:\n%s", got.text)
+		}
+	}
+	if _, err := ConvertFile(filepath.Join(samples, "jdbc.jmx")); err == nil || !strings.Contains(err.Error(), "no enabled HTTP request") {
+		t.Errorf("jdbc.jmx: got %v", err)
+	}
+}
