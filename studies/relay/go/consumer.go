@@ -107,19 +107,17 @@ func (c *consumer) work(ctx context.Context, w *worker) {
 }
 
 // relay calls the echo once for each record, until ctx ends, and commits as far as it got.
-// A call that has begun is finished, since whoever got the partition next would repeat it.
 func (c *consumer) relay(ctx context.Context, batch []*kgo.Record) {
-	unbroken := context.WithoutCancel(ctx)
 	done := 0
 	for ; done < len(batch) && ctx.Err() == nil; done++ {
-		if err := c.echo.call(unbroken); err != nil {
+		if err := c.echo.call(); err != nil {
 			slog.Warn("echo failed", "error", err)
 		}
 	}
 	if done == 0 {
 		return
 	}
-	committing, cancel := context.WithTimeout(unbroken, commitTimeout)
+	committing, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
 	defer cancel()
 	if err := c.client.CommitRecords(committing, batch[done-1]); err != nil {
 		slog.Warn("commit failed", "error", err)

@@ -31,8 +31,9 @@ func newEchoClient(baseURL string, timeout time.Duration) *echoClient {
 }
 
 // call makes one call and reads the whole answer. A status other than 2xx is an error.
-func (e *echoClient) call(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, e.timeout)
+// As in Spring, only the timeout ends a call: not a client that leaves, nor a rebalance.
+func (e *echoClient) call() error {
+	ctx, cancel := context.WithTimeout(context.Background(), e.timeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.url, nil)
 	if err != nil {

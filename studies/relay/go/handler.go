@@ -28,9 +28,9 @@ func newHandler(echo *echoClient) http.Handler {
 	get("/ready", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, status{"ok"})
 	})
-	get("/api/process", func(w http.ResponseWriter, r *http.Request) {
+	get("/api/process", func(w http.ResponseWriter, _ *http.Request) {
 		start := time.Now()
-		if err := echo.call(r.Context()); err != nil {
+		if err := echo.call(); err != nil {
 			slog.Warn("echo failed", "error", err)
 			writeJSON(w, http.StatusServiceUnavailable, status{"error"})
 			return

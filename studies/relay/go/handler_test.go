@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -41,6 +42,17 @@ func TestOnlyProcessCallsTheEcho(t *testing.T) {
 	expect(t, echo, "GET", "/api/other", 404, errorBody)
 	if calls.Load() != 1 {
 		t.Errorf("%d calls, want 1", calls.Load())
+	}
+}
+
+func TestCallOutlivesItsClient(t *testing.T) {
+	echo := newEchoClient(startEcho(t, func(http.ResponseWriter, *http.Request) {}), time.Minute)
+	gone, leave := context.WithCancel(t.Context())
+	leave()
+	answer := httptest.NewRecorder()
+	newHandler(echo).ServeHTTP(answer, httptest.NewRequestWithContext(gone, "GET", "/api/process", nil))
+	if answer.Code != http.StatusOK {
+		t.Errorf("got %d", answer.Code)
 	}
 }
 
