@@ -30,6 +30,9 @@ type Engine struct {
 // *result.Failure, and too low a limit on open files a *DescriptorError. A server that refuses
 // connections is no error: Run tries again, and counts the failures.
 func Open(ctx context.Context, job Job) (*Engine, error) {
+	if job.Connections == 0 { // its flows may need what a walk has yet to capture
+		job.Flows = nil
+	}
 	p, err := newPlan(job)
 	if err != nil {
 		return nil, err

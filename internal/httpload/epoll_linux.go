@@ -260,6 +260,9 @@ func (w *epollWire) read(u *user, s *socket, ended bool) {
 			if w.loop.received(u, buffer[:n], ended); n < len(buffer) && !ended {
 				return
 			}
+			if n == len(w.buffer) && u.state == awaiting && w.loop.tick() > u.deadline { // an endless answer
+				return
+			}
 		}
 	}
 }

@@ -2,10 +2,14 @@ package httpload
 
 import (
 	"bufio"
+	"context"
+	"flag"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -14,10 +18,31 @@ import (
 	"abreast/internal/study"
 )
 
+const childVariable = "HTTPLOAD_TEST_CHILD"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(childVariable) != "" {
+		if err := Serve(context.Background(), os.Stdin, os.Stdout); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
+	if err := flag.Set("test.parallel", "8"); err != nil { // most tests wait rather than work
+		log.Fatal(err)
+	}
+	m.Run()
+}
+
 // onBothLoops runs a test with a job for each wire, side by side with other tests.
 func onBothLoops(t *testing.T, test func(t *testing.T, job Job)) {
 	t.Helper()
 	t.Parallel()
+	onBothLoopsAlone(t, test)
+}
+
+// onBothLoopsAlone is for a test that takes much CPU, and would disturb those that keep time.
+func onBothLoopsAlone(t *testing.T, test func(t *testing.T, job Job)) {
+	t.Helper()
 	for name, portable := range map[string]bool{"native": false, "portable": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

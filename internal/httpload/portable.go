@@ -175,9 +175,10 @@ func (w *portableWire) send(u *user, out []byte, stable bool) {
 	k := w.links[u.index]
 	// If the last byte of the request before is still on its way, this one goes behind it.
 	if k.http2 == nil && len(out) <= directWriteBytes && k.order.TryLock() {
+		defer k.order.Unlock()
+		_ = k.conn.SetWriteDeadline(w.loop.epoch.Add(u.deadline)) // against a server that answers without reading
 		n, _ := k.conn.Write(out)
 		u.unread = n == 0
-		k.order.Unlock()
 		return
 	}
 	if !stable {
@@ -193,6 +194,7 @@ func (w *portableWire) send(u *user, out []byte, stable bool) {
 		last := len(out) - 1
 		k.order.Lock()
 		defer k.order.Unlock()
+		_ = k.conn.SetWriteDeadline(time.Time{})
 		if _, err := k.conn.Write(out[:last]); err == nil {
 			k.writing.Store(false)
 			_, _ = k.conn.Write(out[last:])

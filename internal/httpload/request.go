@@ -129,13 +129,14 @@ func (p *plan) compileTarget(link string) (text, *url.Userinfo, error) {
 	}
 	link, _, _ = strings.Cut(link, "#")
 	name, _, _ := strings.Cut(strings.TrimPrefix(link, "${"), "}")
+	name = strings.TrimSpace(name)
 	_, captured := p.slots[name]
 	switch {
 	case strings.HasPrefix(link, "${") && captured: // a link from the server has the prefix already
 		prefix = ""
 	case link == "" || link == "/" || link[0] == '?' || strings.HasPrefix(link, "/?"):
 		link, prefix = study.Literal(cmp.Or(prefix, "/"))+strings.TrimPrefix(link, "/"), ""
-	case link[0] != '/' && !strings.HasPrefix(link, "${"):
+	case link[0] != '/' && (!strings.HasPrefix(link, "${") || !p.mayBePath(name)):
 		link = "/" + link
 	}
 	var path text
@@ -150,6 +151,13 @@ func (p *plan) compileTarget(link string) (text, *url.Userinfo, error) {
 		path.add(separator + view(asTyped(nil, query)))
 	}
 	return path, user, err
+}
+
+// mayBePath is false for the built-in values, which are plain words and numbers.
+func (p *plan) mayBePath(name string) bool {
+	_, constant := p.constants[name]
+	_, column := p.columns[name]
+	return constant || column || strings.HasPrefix(name, study.FuncPick)
 }
 
 type header struct{ name, value string }

@@ -80,6 +80,14 @@ func TestServerClosesAfterEveryHundredthAnswer(t *testing.T) {
 				wantCounts(t, load, 450, result.Failed{})
 				equal(t, "requests", server.requests.Load(), 450)
 				equal(t, "connections", load.Connections, result.Connections{Planned: 1, Opened: 5, Closed: 4})
+
+				// A POST fails if it crosses a close that was not announced.
+				job.Flows = flowOf(study.Step{Request: "POST /"})
+				load = measure(t, job, Burst{Iterations: 200})
+				wantCounts(t, load, server.requests.Load()-450, result.Failed{IO: 200 - load.OK})
+				if load.Failed.IO > 2 || load.Failed.IO > 0 && last != okAnswer {
+					t.Errorf("%d POSTs failed", load.Failed.IO)
+				}
 			})
 		})
 	}
@@ -156,7 +164,7 @@ func TestNoKeepAlive(t *testing.T) {
 }
 
 func TestLargeBodies(t *testing.T) {
-	onBothLoops(t, func(t *testing.T, job Job) {
+	onBothLoopsAlone(t, func(t *testing.T, job Job) {
 		big := strings.Repeat("0123456789abcdef", 400_000)
 		job.URL = serve(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodPost {
@@ -182,10 +190,23 @@ func TestLargeBodies(t *testing.T) {
 }
 
 func TestAnswerBeforeTheRequestIsWritten(t *testing.T) {
-	onBothLoops(t, func(t *testing.T, job Job) {
+	onBothLoopsAlone(t, func(t *testing.T, job Job) {
 		job.URL = serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusRequestEntityTooLarge) })
 		job.Flows = flowOf(study.Step{Request: "POST /", Body: strings.Repeat("x", 16<<20), Expect: study.Expect{Status: []study.Status{413}}})
 		wantCounts(t, measure(t, job, Burst{Iterations: 2}), 2, result.Failed{})
+	})
+}
+
+func TestEndlessAnswerTimesOut(t *testing.T) {
+	onBothLoopsAlone(t, func(t *testing.T, job Job) {
+		chunks := strings.Repeat("1\r\nx\r\n", 200_000)
+		job.Timeout, job.URL = 300*time.Millisecond, serveRaw(t, func(conn net.Conn, _ int64) bool {
+			for going := say(conn, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"); going; {
+				going = say(conn, chunks)
+			}
+			return false
+		}).url
+		wantCounts(t, measure(t, job, Burst{Iterations: 1}), 0, result.Failed{Timeout: 1})
 	})
 }
 
@@ -217,7 +238,6 @@ func TestLocalhostInEitherFamily(t *testing.T) {
 }
 
 func TestTLSAndHTTP2(t *testing.T) {
-	t.Parallel()
 	for _, c := range []struct{ tls, http2 bool }{{true, false}, {true, true}, {false, true}} {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
 			var requests atomic.Int64

@@ -27,6 +27,8 @@ func IsToken(text string) bool {
 
 // framing is what the headers say about the body's end and the connection.
 type framing struct {
+	status           int
+	old              bool  // HTTP/1.0
 	length           int64 // -1 for none
 	badLength        bool
 	encoded, chunked bool
@@ -35,6 +37,10 @@ type framing struct {
 
 // readHead reads a head from its start. It returns its size, or 0 if text does not hold all of it.
 func (p *Parser) readHead(text []byte) (size int, err error) {
+	known := p.buffers
+	if len(known.lastHead) > 0 && bytes.HasPrefix(text, known.lastHead) {
+		return len(known.lastHead), p.frame(&known.lastFraming)
+	}
 	if n := min(len(text), len(version)); string(text[:n]) != version[:n] {
 		return 0, ErrNotHTTP
 	}
@@ -46,15 +52,15 @@ func (p *Parser) readHead(text []byte) (size int, err error) {
 	if !ok {
 		return 0, ErrNotHTTP
 	}
-	frame := framing{length: -1}
+	frame := framing{status: status, old: text[len(version)] == '0', length: -1}
 	for {
 		line := nextLine(text[at:])
 		if line == nil {
 			return 0, nil
 		}
 		if at += len(line); isBlank(line) {
-			p.Status = status
-			return at, p.frame(&frame, text[len(version)] == '0')
+			known.lastHead, known.lastFraming = append(known.lastHead[:0], text[:at]...), frame
+			return at, p.frame(&frame)
 		}
 		colon := 0
 		for tokenBytes[line[colon]] {
@@ -131,19 +137,19 @@ func (f *framing) note(name, value []byte) {
 }
 
 // frame decides where the body ends, in the order of RFC 9112, section 6.3.
-func (p *Parser) frame(f *framing, old bool) error {
-	p.Close = p.Close || f.close || old && !f.keepAlive
+func (p *Parser) frame(f *framing) error {
+	p.Status, p.Close = f.status, p.Close || f.close || f.old && !f.keepAlive
 	switch {
 	case p.Status == http.StatusSwitchingProtocols:
 		p.phase, p.Close = complete, true
 	case p.Status < http.StatusOK:
 	case p.bodiless || p.Status == http.StatusNoContent || p.Status == http.StatusNotModified:
 		p.phase = complete
-	case f.encoded && old:
+	case f.encoded && f.old:
 		return ErrFraming
 	case f.chunked:
 		p.phase, p.Close = inChunkSize, p.Close || f.length >= 0
-	case f.encoded || f.length < 0:
+	case f.encoded || f.length < 0 && !f.badLength:
 		p.phase, p.Close = inBodyUntilClose, true
 	case f.badLength:
 		return ErrLength

@@ -66,7 +66,12 @@ type Parser struct {
 
 // Buffers lends memory to the parsers of one goroutine, so that only answers that arrive in pieces
 // hold any. The zero value is ready.
-type Buffers struct{ heads, bodies [][]byte }
+type Buffers struct {
+	heads, bodies [][]byte
+	// Under load a head is mostly the same as the last, byte for byte, and comparing is cheaper than reading.
+	lastHead    []byte
+	lastFraming framing
+}
 
 func borrow(free *[][]byte) []byte {
 	last := len(*free) - 1

@@ -1,0 +1,112 @@
+//go:build unix
+
+package httpload
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"abreast/internal/result"
+	"abreast/internal/study"
+)
+
+var _, _ Generator = (*Engine)(nil), (*Child)(nil)
+
+// childCommand runs this test binary as a generator, after some shell commands.
+func childCommand(before string) *exec.Cmd {
+	cmd := exec.Command("sh", "-c", before+"\nexec \"$0\"", os.Args[0])
+	cmd.Env = append(os.Environ(), childVariable+"=1")
+	return cmd
+}
+
+func mustSpawn(t *testing.T, cmd *exec.Cmd, job Job) *Child {
+	t.Helper()
+	child, err := Spawn(t.Context(), cmd, job)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { child.Close() })
+	return child
+}
+
+func TestChild(t *testing.T) {
+	t.Parallel()
+	echo := serve(t, func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
+	binary := study.Step{Request: "POST /${seq}", Body: "\xff\x00"}
+	cmd := childCommand("")
+	child := mustSpawn(t, cmd, Job{URL: echo, Connections: 2, Flows: flowOf(binary)})
+	equal(t, "ok", mustRun(t, child, Burst{Iterations: 9}).OK, 9)
+	wantCounts(t, mustTake(t, child), 9, result.Failed{})
+	if witnesses, err := child.Witnesses(); err != nil || string(witnesses[0].Body) != binary.Body {
+		t.Errorf("witnesses: %+v, %v", witnesses, err)
+	}
+	if walked, err := child.Walk(t.Context(), []study.Step{binary}); err != nil || walked.NextSeq != 10 || string(walked.Answers[0].Body) != binary.Body {
+		t.Errorf("walked: %+v, %v", walked, err)
+	}
+	if _, err := child.Run(t.Context(), Burst{}, nil); err == nil {
+		t.Error("a burst without an end was run")
+	}
+
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	tick, err := child.Run(ctx, Burst{Duration: time.Hour, Rate: 100}, func(Tick) { cancel() })
+	if load := mustTake(t, child); !errors.Is(err, context.Canceled) || load.OK != tick.OK || load.Pace.Planned > 100*60 {
+		t.Errorf("cancelled: %+v, %v, with %+v", tick, err, load.Pace)
+	}
+	child.Close()
+	equal(t, "exit status", cmd.ProcessState.ExitCode(), 0)
+}
+
+func TestChildEndsInABurstWhenItsInputCloses(t *testing.T) {
+	t.Parallel()
+	cmd := childCommand("")
+	silent := serveRaw(t, func(net.Conn, int64) bool { return true })
+	child := mustSpawn(t, cmd, Job{URL: silent.url, Connections: 1, Timeout: time.Hour, Flows: flowOf(get("/"))})
+	_, _ = child.Run(t.Context(), Burst{Duration: time.Hour}, func(Tick) { child.stdin.Close() })
+	child.Close()
+	equal(t, "exit status", cmd.ProcessState.ExitCode(), 0)
+}
+
+func TestChildThatFails(t *testing.T) {
+	t.Parallel()
+	for script, want := range map[string]string{
+		"echo no such pod >&2; exit 3": "(exit status 3): no such pod",
+		"echo Welcome":                 "something else than replies",
+	} {
+		_, err := Spawn(t.Context(), childCommand(script), Job{URL: refusingURL(t)})
+		if failure, ok := errors.AsType[*result.Failure](err); !ok || failure.Kind != result.FailedGenerator || !strings.Contains(failure.Message, want) {
+			t.Errorf("%s: got %v", script, err)
+		}
+	}
+	_, err := Spawn(t.Context(), childCommand(""), Job{
+		URL: serveRaw(t, answerOK).url, Connections: 1, Flows: flowOf(get("/")),
+		Login: []study.Step{{Expect: study.Expect{Status: []study.Status{201}}}},
+	})
+	if failure, ok := errors.AsType[*result.Failure](err); !ok || failure.Kind != result.FailedSetup {
+		t.Errorf("a wrong login gave %v", err)
+	}
+}
+
+func TestDescriptorLimit(t *testing.T) {
+	onBothLoops(t, func(t *testing.T, job Job) {
+		server := serveRaw(t, answerOK)
+		job.URL, job.Connections = server.url, 200
+		_, err := Spawn(t.Context(), childCommand("ulimit -n 64"), job)
+		if _, ok := errors.AsType[*DescriptorError](err); !ok || !strings.Contains(err.Error(), "200 connections") || !strings.Contains(err.Error(), "of 64") {
+			t.Fatalf("got %v", err)
+		}
+		equal(t, "connections before the refusal", server.connections.Load(), 0)
+
+		child := mustSpawn(t, childCommand("ulimit -Sn 64"), job)
+		mustRun(t, child, Burst{Iterations: 200})
+		wantCounts(t, mustTake(t, child), 200, result.Failed{})
+	})
+}
