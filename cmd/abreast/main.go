@@ -8,11 +8,15 @@ import (
 	"syscall"
 
 	"abreast/internal/cli"
+	"abreast/internal/place/kube/agent"
 	"abreast/internal/place/local"
 )
 
 func main() {
 	if handled, status := local.RunHelper(os.Args[1:]); handled {
+		os.Exit(status)
+	}
+	if handled, status := agent.RunHelper(os.Args[1:]); handled {
 		os.Exit(status)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

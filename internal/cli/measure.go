@@ -26,7 +26,7 @@ func (a *app) withRunner(ctx context.Context, flags *placeFlags, o run.Options, 
 	if o.CacheDir, err = cacheDir(); err != nil {
 		return err
 	}
-	if o.Place, err = flags.open(o.Plan, o.CacheDir); err != nil {
+	if o.Place, err = flags.open(ctx, o.Plan, o.CacheDir); err != nil {
 		return err
 	}
 	shown := a.newProgress()
@@ -47,6 +47,9 @@ func (a *app) withRunner(ctx context.Context, flags *placeFlags, o run.Options, 
 
 // measure runs a plan, and reports what was measured however the run ends.
 func (a *app) measure(ctx context.Context, m *measurement, plan *study.Plan) error {
+	if m.place.dryRun {
+		return m.place.printManifests(a.stdout, plan)
+	}
 	dir, err := m.folderName(plan.Name)
 	if err != nil {
 		return err

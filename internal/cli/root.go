@@ -46,7 +46,8 @@ and gives a verdict that can be trusted, or says why there is none.`,
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
 		a.runCommand(), a.compareCommand(), a.loadCommand(), a.verifyCommand(), a.reportCommand(), a.diffCommand(),
-		a.initCommand(), a.listCommand(), a.doctorCommand(), a.schemaCommand(), a.generatorCommand(), a.echoCommand(),
+		a.initCommand(), a.imageCommand(), a.cleanCommand(),
+		a.listCommand(), a.doctorCommand(), a.schemaCommand(), a.generatorCommand(), a.echoCommand(),
 	)
 	return root
 }

@@ -40,6 +40,9 @@ expected ones, and equal to the first subject's. Without --profile, the whole st
 			if err != nil {
 				return err
 			}
+			if where.dryRun {
+				return where.printManifests(a.stdout, plan)
+			}
 			var verified []run.Verified
 			var skipped []result.Skipped
 			err = a.withRunner(cmd.Context(), &where, run.Options{Plan: plan, Exclude: []string{file}}, func(r *run.Runner) (err error) {

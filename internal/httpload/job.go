@@ -15,6 +15,8 @@ type Job struct {
 	// URL is the base of every request: scheme, host, port, and perhaps a path prefix and a query.
 	// A step's request may instead hold a full URL of the same server, whose path is sent as typed.
 	URL string `json:"url"`
+	// Via is a host:port to connect to instead of the URL's, which is still the Host that is sent.
+	Via string `json:"via,omitempty"`
 	// Login runs once for each connection, untimed.
 	Login []study.Step `json:"login,omitempty"`
 	// Flows are the mix; only their Weight and Steps count. Steps of one name share figures.

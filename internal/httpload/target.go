@@ -21,6 +21,7 @@ type target struct {
 	prefix, query string // of the job's URL, as typed
 	tls           *tls.Config
 	http2         bool
+	via           string
 	addresses     []netip.AddrPort // set by resolve
 	// adjust, unless nil, sees each socket before it connects.
 	adjust func(fd uintptr)
@@ -61,7 +62,7 @@ func newTarget(job *Job) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &target{origin: o, http2: job.HTTP2}
+	t := &target{origin: o, http2: job.HTTP2, via: job.Via}
 	rest, _, _ = strings.Cut(rest, "#")
 	t.prefix, t.query, _ = strings.Cut(rest, "?")
 	if o.scheme == "http" {
@@ -82,6 +83,16 @@ func newTarget(job *Job) (*target, error) {
 
 // resolve looks the server up once, so that no request waits for a name.
 func (t *target) resolve(ctx context.Context) error {
+	if t.via != "" {
+		o, _, err := splitURL("http://" + t.via)
+		if err != nil {
+			return err
+		}
+		via := target{origin: o}
+		err = via.resolve(ctx)
+		t.addresses = via.addresses
+		return err
+	}
 	found := []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
 	if literal, err := netip.ParseAddr(t.name); err == nil {
 		found = []netip.Addr{literal}

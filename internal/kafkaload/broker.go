@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"abreast/internal/dial"
 	"abreast/internal/study"
 )
 
@@ -69,7 +70,7 @@ func WaitReady(ctx context.Context, addr string) error {
 
 // ping succeeds once the broker lists itself, which is some time after its port accepts.
 func ping(ctx context.Context, addr string) error {
-	client, err := connect(addr, kgo.RequestRetries(0))
+	client, err := connect(ctx, addr, kgo.RequestRetries(0))
 	if err != nil {
 		return err
 	}
@@ -88,7 +89,7 @@ func rehearse(ctx context.Context, addr string) (err error) {
 	}
 	defer func() { err = errors.Join(err, topic.Close(ctx)) }()
 
-	consumer, err := connect(addr, kgo.ConsumeTopics(topic.Topic), kgo.ConsumerGroup(topic.Group))
+	consumer, err := connect(ctx, addr, kgo.ConsumeTopics(topic.Topic), kgo.ConsumerGroup(topic.Group))
 	if err != nil {
 		return err
 	}
@@ -107,9 +108,10 @@ var errNoBroker = errors.New("it lists no broker")
 
 // connect makes a client that retries briskly: the defaults suit a far cluster, and would add
 // seconds to each trial.
-func connect(addr string, options ...kgo.Opt) (*kgo.Client, error) {
+func connect(ctx context.Context, addr string, options ...kgo.Opt) (*kgo.Client, error) {
 	return kgo.NewClient(append([]kgo.Opt{
 		kgo.SeedBrokers(addr),
+		kgo.Dialer(dial.Of(ctx)),
 		kgo.ClientID("abreast"),
 		kgo.DisableClientMetrics(),
 		kgo.MetadataMinAge(retryEvery),

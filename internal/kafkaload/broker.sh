@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Runs one KRaft node on loopback, with its data in $SCRATCH.
+# Runs one KRaft node with its data in $SCRATCH: on loopback, or in a pod behind $SERVICE_HOST.
 set -eu
 mkdir "$SCRATCH/kafka"
 cd "$SCRATCH/kafka"
@@ -9,8 +9,8 @@ cd "$SCRATCH/kafka"
 cat >server.properties <<END
 process.roles=broker,controller
 node.id=1
-listeners=PLAINTEXT://127.0.0.1:$PORT,CONTROLLER://127.0.0.1:$BROKER_CONTROLLER_PORT
-advertised.listeners=PLAINTEXT://127.0.0.1:$PORT,CONTROLLER://127.0.0.1:$BROKER_CONTROLLER_PORT
+listeners=PLAINTEXT://${HOST:-127.0.0.1}:$PORT,CONTROLLER://127.0.0.1:$BROKER_CONTROLLER_PORT
+advertised.listeners=PLAINTEXT://${SERVICE_HOST:-127.0.0.1}:$PORT,CONTROLLER://127.0.0.1:$BROKER_CONTROLLER_PORT
 controller.listener.names=CONTROLLER
 controller.quorum.voters=1@127.0.0.1:$BROKER_CONTROLLER_PORT
 log.dirs=data

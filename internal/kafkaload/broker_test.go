@@ -70,7 +70,7 @@ func must(t *testing.T, err error) {
 
 func client(t *testing.T, addr string, options ...kgo.Opt) *kgo.Client {
 	t.Helper()
-	c, err := connect(addr, options...)
+	c, err := connect(t.Context(), addr, options...)
 	must(t, err)
 	t.Cleanup(c.Close)
 	return c

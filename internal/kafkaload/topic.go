@@ -51,7 +51,7 @@ func Prepare(ctx context.Context, addr string, spec study.Kafka) (*Preloaded, er
 	if spec.Partitions < 0 || spec.Messages < 0 {
 		return nil, errors.New("kafka.partitions and kafka.messages must be at least 1")
 	}
-	client, err := connect(addr,
+	client, err := connect(ctx, addr,
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		// Every consumer can read plain batches, and none pays for a codec that it was not asked to use.
 		kgo.ProducerBatchCompression(kgo.NoCompression()),

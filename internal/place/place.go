@@ -7,6 +7,7 @@ package place
 import (
 	"context"
 	"io"
+	"net"
 	"os/exec"
 	"time"
 
@@ -60,6 +61,8 @@ type Built struct {
 	Dir string
 	// Image is set in a place that runs images.
 	Image string
+	// Assembled is true for an image made from the artifact, which runs as any user.
+	Assembled bool
 	// Source is a hash of what it was built from, or of what it runs where it has no build.
 	Source string
 	// Time is that of the clean build, when it was made. Time and the sizes are 0 if not measured.
@@ -144,6 +147,12 @@ type Instance interface {
 	Failure() *result.Failure
 	// Stop asks politely, waits a while, and then kills. Nothing of it is left. It may be called again.
 	Stop() error
+}
+
+// Remote is a place whose addresses this machine cannot reach by itself.
+type Remote interface {
+	// Dial connects to an address as the place's subjects would.
+	Dial(ctx context.Context, network, addr string) (net.Conn, error)
 }
 
 // Deployment is an instance in a cluster.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"abreast/internal/dial"
 	"abreast/internal/kafkaload"
 	"abreast/internal/place"
 	"abreast/internal/result"
@@ -87,7 +88,7 @@ func (r *Runner) startDependency(ctx context.Context, planned *study.Dependency,
 	d := &dependency{Dependency: planned}
 	if planned.Addr != "" {
 		d.addr = strings.TrimSuffix(strings.TrimPrefix(study.Expand(planned.Addr, r.Plan.Lookup), "http://"), "/")
-		conn, err := (&net.Dialer{Timeout: 5 * time.Second}).DialContext(ctx, "tcp", d.addr)
+		conn, err := dial.Context(ctx, "tcp", d.addr)
 		if err != nil {
 			return nil, fmt.Errorf("%w: start it, or mend its addr, which is a host:port", err)
 		}
@@ -97,15 +98,9 @@ func (r *Runner) startDependency(ctx context.Context, planned *study.Dependency,
 	if err != nil {
 		return nil, err
 	}
-	spec := place.StartSpec{
-		Name: planned.Name, Dependency: true, Built: place.Built{Dir: planned.Dir}, Tools: tools,
-		Run: planned.Run, Ready: planned.Ready, Vars: vars, Env: planned.Env, Log: r.log(planned.Name + ".dependency"),
-	}
-	switch planned.Builtin {
-	case study.BuiltinEcho:
-		spec.Run = `exec "$ABREAST" ` + EchoCommand
-		spec.Env = study.Merged(spec.Env, map[string]string{EchoDelayVariable: planned.Delay.String()})
-	case study.BuiltinKafka:
+	spec := dependencySpec(planned)
+	spec.Tools, spec.Vars, spec.Log = tools, vars, r.log(planned.Name+".dependency")
+	if planned.Builtin == study.BuiltinKafka {
 		if err := r.describeBroker(ctx, &spec); err != nil {
 			return nil, err
 		}
@@ -129,7 +124,7 @@ func (r *Runner) describeBroker(ctx context.Context, spec *place.StartSpec) erro
 		return err
 	}
 	broker, err := kafkaload.NewBroker(ctx, lib)
-	spec.Run, spec.Vars = broker.Run, study.Merged(spec.Vars, broker.Env)
+	spec.Run, spec.Vars, spec.Folders = broker.Run, study.Merged(spec.Vars, broker.Env), []string{lib}
 	return err
 }
 

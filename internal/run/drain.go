@@ -78,7 +78,7 @@ func (t *trial) drain(ctx context.Context, watch *kafkaload.Watch, stopWatching 
 	if err != nil {
 		return err
 	}
-	t.Usage = t.meter.usage()
+	t.Usage, t.Replicas = t.meter.usage(), t.meter.replicas()
 	if t.Dependencies, err = t.meter.dependencies(ctx); err != nil {
 		return err
 	}

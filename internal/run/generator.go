@@ -31,7 +31,7 @@ func (v *service) job(cell *study.Cell) httpload.Job {
 	hash := fnv.New64a()
 	fmt.Fprint(hash, r.record.Run.Seed, cellName(cell))
 	return httpload.Job{
-		URL: v.url, Login: cell.Login, Flows: cell.Mix, Vars: study.Merged(r.constants(cell), v.seeded[cell.Name]),
+		URL: v.url, Via: v.via, Login: cell.Login, Flows: cell.Mix, Vars: study.Merged(r.constants(cell), v.seeded[cell.Name]),
 		Data: (*httpload.Table)(cell.Table), Cookies: *cell.Cookies, Connections: cell.Connections, Threads: cell.Threads,
 		Timeout: cell.Timeout.D(), NoKeepAlive: cell.KeepAlive != nil && !*cell.KeepAlive, HTTP2: cell.HTTP2,
 		Insecure: cell.Insecure, CA: cell.Authorities, SeqStart: r.nextSeq, Seed: hash.Sum64(),

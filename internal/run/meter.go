@@ -123,6 +123,22 @@ func (m *meter) usage() *result.Usage {
 	}
 }
 
+// replicas is nil outside a cluster.
+func (m *meter) replicas() *result.Replicas {
+	deployment, ok := m.service.instance.(place.Deployment)
+	if !ok {
+		return nil
+	}
+	replicas := &result.Replicas{ScaleSeconds: deployment.ScaleTime().Seconds()}
+	for i, cpu := range m.latest.ReplicaCPU {
+		if i < len(m.first.ReplicaCPU) { // a drain counts from the start
+			cpu -= m.first.ReplicaCPU[i]
+		}
+		replicas.CPUSeconds = append(replicas.CPUSeconds, cpu.Seconds())
+	}
+	return replicas
+}
+
 func (m *meter) dependencies(ctx context.Context) ([]result.DependencyUse, error) {
 	var uses []result.DependencyUse
 	for _, w := range m.watches {

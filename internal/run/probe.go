@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"abreast/internal/dial"
 	"abreast/internal/study"
 )
 
@@ -32,7 +33,7 @@ func probeOf(ctx context.Context, d *dependency) *probe {
 
 var probeClient = &http.Client{
 	Timeout:       2 * time.Second,
-	Transport:     &http.Transport{DisableKeepAlives: true},
+	Transport:     &http.Transport{DisableKeepAlives: true, DialContext: dial.Context},
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 

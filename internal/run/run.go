@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"abreast/internal/dial"
 	"abreast/internal/place"
 	"abreast/internal/result"
 	"abreast/internal/run/secret"
@@ -100,6 +101,7 @@ func New(ctx context.Context, o Options) (*Runner, error) {
 // error, or when ctx is cancelled, the record still holds every trial that was finished; it is nil
 // if the folder was left as it was.
 func (r *Runner) Run(ctx context.Context, folder *result.Folder, earlier *result.Record) (*result.Record, error) {
+	ctx = r.reaching(ctx)
 	if earlier != nil {
 		if err := r.resume(earlier); err != nil {
 			return nil, &Refusal{err}
@@ -124,6 +126,14 @@ func (r *Runner) Run(ctx context.Context, folder *result.Folder, earlier *result
 		err = r.measure(ctx)
 	}
 	return r.record, firstError(err, r.stopShared(), folder.Save(r.record), r.saveLogs())
+}
+
+// reaching returns a context in which dependencies are reached as the place's subjects reach them.
+func (r *Runner) reaching(ctx context.Context) context.Context {
+	if remote, ok := r.Place.(place.Remote); ok {
+		return dial.With(ctx, remote.Dial)
+	}
+	return ctx
 }
 
 func (r *Runner) measure(ctx context.Context) error {

@@ -139,7 +139,7 @@ func (t *trial) window(ctx context.Context, burst httpload.Burst) error {
 
 // collect takes what the generator and the meter saw since the meter began.
 func (t *trial) collect(ctx context.Context) (err error) {
-	t.Usage = t.meter.usage()
+	t.Usage, t.Replicas = t.meter.usage(), t.meter.replicas()
 	if t.Load, err = t.fleet.take(); err != nil {
 		return err
 	}

@@ -33,6 +33,7 @@ type rest struct {
 
 // Verify builds, starts and checks every subject, with no load.
 func (r *Runner) Verify(ctx context.Context) ([]Verified, []result.Skipped, error) {
+	ctx = r.reaching(ctx)
 	if err := r.build(ctx); err != nil {
 		return nil, nil, err
 	}

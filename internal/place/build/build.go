@@ -2,6 +2,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,8 @@ import (
 	"abreast/internal/toolchain"
 )
 
-const defaultTimeout = 30 * time.Minute
+// Timeout is how long one step of a subject's build may take.
+func Timeout(s *study.Subject) time.Duration { return cmp.Or(s.BuildTimeout.D(), 30*time.Minute) }
 
 // Step is one command of a build.
 type Step struct {
@@ -154,9 +156,7 @@ func (j *job) run(ctx context.Context, doing string, step Step) (time.Duration, 
 		return 0, nil
 	}
 	j.tell(doing)
-	if step.Log, step.Timeout = j.spec.Log, j.subject.BuildTimeout.D(); step.Timeout == 0 {
-		step.Timeout = defaultTimeout
-	}
+	step.Log, step.Timeout = j.spec.Log, Timeout(j.subject)
 	outcome, err := j.cache.Run(ctx, step)
 	if err != nil || outcome.OK() {
 		return outcome.Took, err

@@ -39,14 +39,15 @@ const (
 	workDir = "/app"
 )
 
+// passwd names the users, since a JVM keeps no counters for one without a name.
+var passwd = fmt.Sprintf("root:x:0:0::/tmp:/bin/sh\nnonroot:x:%d:%[1]d::/tmp:/bin/sh\n", User)
+
 // Spec says what an image holds.
 type Spec struct {
 	// Dir is where Run runs. Of it, the image holds the artifacts and the files that Run names.
 	Dir      string
 	Artifact []string
 	Run      string
-	// Env holds defaults for a saved image. It may be nil, and must hold no secret.
-	Env map[string]string
 	// Folders of this machine are put at the same paths.
 	Folders []string
 	// Base is an image with a shell and the runtime. Without it, the programs that Run names are
@@ -62,14 +63,6 @@ type Image struct {
 	v1.Image
 	// Bytes is the size of its files, unpacked, less the shell that is added to run its command.
 	Bytes int64
-}
-
-// SpecOf describes the image of a built subject.
-func SpecOf(s *study.Subject, dir string, tools toolchain.Set, self string) (Spec, error) {
-	if len(s.Artifact) == 0 {
-		return Spec{}, errors.New("it names no artifact: list under artifact the files that its command needs, or give it an image or a dockerfile")
-	}
-	return Spec{Dir: dir, Artifact: s.Artifact, Run: s.Run, Base: s.Base, Tools: tools, Self: self}, nil
 }
 
 // Make assembles an image. Its layers are written into workspace, which must last as long as it is used.
@@ -105,12 +98,6 @@ func Make(ctx context.Context, spec Spec, workspace string) (Image, error) {
 	return made, err
 }
 
-// Size is what Make would give as Bytes, for a spec with no base. It reads no file but programs' headers.
-func Size(spec Spec) (int64, error) {
-	c, err := gather(spec)
-	return c.system.bytes() + c.app.bytes(), err
-}
-
 func configure(img v1.Image, spec Spec, c contents) (v1.Image, error) {
 	file, err := img.ConfigFile()
 	if err != nil {
@@ -122,7 +109,7 @@ func configure(img v1.Image, spec Spec, c contents) (v1.Image, error) {
 	config.Entrypoint, config.Cmd = process.Shell(spec.Run), nil
 	config.WorkingDir, config.User = workDir, fmt.Sprintf("%d:%d", User, User)
 	config.Labels = study.Merged(config.Labels, map[string]string{Label: Owner})
-	env := study.Merged(map[string]string{"PORT": fmt.Sprint(Port), "HOST": "0.0.0.0", "SCRATCH": "/tmp"}, c.env, spec.Env)
+	env := study.Merged(map[string]string{"PORT": fmt.Sprint(Port), "HOST": "0.0.0.0", "SCRATCH": "/tmp"}, c.env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		config.Env = append(config.Env, name+"="+env[name])
 	}
@@ -175,6 +162,7 @@ func gather(spec Spec) (contents, error) {
 		return c, err
 	}
 	c.shell["/tmp"] = entry{kind: tar.TypeDir, mode: 0o1777}
+	c.shell["/etc/passwd"] = entry{kind: tar.TypeReg, mode: 0o644, text: passwd, size: int64(len(passwd))}
 	err = errors.Join(c.shell.add("/bin/sh", "/bin/sh", nil), c.shell.addLibrariesOf(c.shell))
 	maps.DeleteFunc(c.shell, func(name string, _ entry) bool { return c.system[name].kind != 0 })
 	return c, err

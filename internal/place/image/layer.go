@@ -26,7 +26,9 @@ import (
 type entry struct {
 	kind byte
 	// source is a file's path on this machine, or a link's target.
-	source     string
+	source string
+	// text is the content of a file that has no source.
+	text       string
 	mode, size int64
 	// modified is kept, since a JVM's caches know a jar by it.
 	modified time.Time
@@ -123,7 +125,10 @@ func (f files) writeTar(ctx context.Context, out io.Writer) error {
 		if err := cmp.Or(ctx.Err(), archive.WriteHeader(header)); err != nil {
 			return err
 		}
-		if e.kind == tar.TypeReg {
+		if _, err := io.WriteString(archive, e.text); e.text != "" && err != nil {
+			return err
+		}
+		if e.kind == tar.TypeReg && e.source != "" {
 			if err := copyFile(archive, e.source); err != nil {
 				return err
 			}

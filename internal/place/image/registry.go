@@ -82,11 +82,17 @@ func (i Image) Name(registry, subject string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	reference := strings.TrimSuffix(registry, "/") + "/abreast-" + Slug(subject) + ":" + id.Hex[:12]
-	if _, err := name.NewTag(reference); err != nil {
-		return "", fmt.Errorf("%q is not a registry: write it like registry.example.com/team", registry)
+	return strings.TrimSuffix(registry, "/") + "/abreast-" + Slug(subject) + ":" + id.Hex[:12], nil
+}
+
+// CheckRegistry refuses a name that does not begin with a host, which would be taken for Docker Hub.
+func CheckRegistry(registry string) error {
+	host, _, _ := strings.Cut(registry, "/")
+	_, err := name.NewTag(strings.TrimSuffix(registry, "/") + "/abreast:1")
+	if err != nil || strings.Contains(registry, "://") || host != "localhost" && !strings.ContainsAny(host, ".:") {
+		return fmt.Errorf("%q is not a registry: write it like registry.example.com/team", registry)
 	}
-	return reference, nil
+	return nil
 }
 
 // Push sends the layers that the registry lacks.

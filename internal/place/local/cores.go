@@ -68,8 +68,8 @@ var subjectsUp struct {
 	n int
 }
 
-// StepAside moves this process to the generator's cores, until all who asked have called back.
-func (p *Place) StepAside() (back func()) {
+// stepAside moves this process to the generator's cores, until all who asked have called back.
+func (p *Place) stepAside() (back func()) {
 	if len(p.cores.generator) == 0 {
 		return func() {}
 	}

@@ -61,7 +61,7 @@ func (p *Place) StartWithUndo(ctx context.Context, spec place.StartSpec, undo []
 		return nil, in.startFailure("could not be started: %v.", err)
 	}
 	if !spec.Dependency {
-		in.back = p.StepAside()
+		in.back = p.stepAside()
 	}
 	if in.supervisor, in.scratch, err = p.supervise(spec.Log); err != nil {
 		in.port.release()

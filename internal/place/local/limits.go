@@ -38,7 +38,7 @@ func (p *Place) limitsFor(spec place.StartSpec) limits {
 		l.cores = l.cores[:min(l.cpus, len(l.cores))]
 	}
 	if p.cgroup != "" && (l.asked > 0 || l.memory > 0) {
-		l.cgroup = cgroup(p.cgroup.file("abreast-" + randomName()))
+		l.cgroup = cgroup(p.cgroup.file("abreast-" + RandomName()))
 	}
 	return l
 }
@@ -67,8 +67,7 @@ func (l limits) tell(list []string) []string {
 		}
 	}
 	if l.memory > 0 {
-		// Go's limit is soft, and leaves out the program itself, so it needs some room.
-		tell("GOMEMLIMIT", strconv.FormatInt(l.memory/10*9, 10), "-XX:MaxRAM=", strconv.FormatInt(l.memory, 10))
+		tell("GOMEMLIMIT", place.MemoryVars(l.memory)["GOMEMLIMIT"], "-XX:MaxRAM=", strconv.FormatInt(l.memory, 10))
 	}
 	if l.asked > 0 && len(l.cores) == 0 {
 		tell("GOMAXPROCS", strconv.Itoa(l.cpus), "-XX:ActiveProcessorCount=", strconv.Itoa(l.cpus))

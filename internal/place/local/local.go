@@ -106,7 +106,7 @@ func (p *Place) runStep(ctx context.Context, step build.Step) (process.Outcome, 
 // supervise starts a supervisor with a fresh scratch folder, which goes when it does.
 func (p *Place) supervise(log io.Writer) (*process.Supervisor, string, error) {
 	// The folder is made only once its supervisor runs, so that a crash never leaves it behind.
-	scratch, err := filepath.Abs(filepath.Join(os.TempDir(), "abreast-"+randomName()))
+	scratch, err := filepath.Abs(filepath.Join(os.TempDir(), "abreast-"+RandomName()))
 	if err != nil {
 		return nil, "", err
 	}
@@ -162,8 +162,28 @@ func (p *Place) run(ctx context.Context, command process.Command, timeout time.D
 	return supervisor.Run(ctx, command, timeout)
 }
 
+// Self is the path of this tool's binary.
+func (p *Place) Self() string { return p.self }
+
+// Workspace makes a folder that lasts until it is released or this process dies. In the second case
+// the command undo, if there is one, is run too.
+func (p *Place) Workspace(undo ...string) (dir string, release func(), err error) {
+	supervisor, dir, err := p.supervise(nil)
+	if err != nil {
+		return "", nil, err
+	}
+	supervisor.OnCrash(undo...)
+	return dir, supervisor.Close, nil
+}
+
 // Close stops all that still runs.
 func (p *Place) Close() error {
+	defer p.lifeline.Close()
+	return p.StopAll()
+}
+
+// StopAll stops the subjects and the dependencies.
+func (p *Place) StopAll() error {
 	p.mu.Lock()
 	running := slices.Collect(maps.Keys(p.running))
 	p.mu.Unlock()
@@ -173,7 +193,6 @@ func (p *Place) Close() error {
 		stops.Go(func() { errs[i] = in.Stop() })
 	}
 	stops.Wait()
-	p.lifeline.Close()
 	return errors.Join(errs...)
 }
 

@@ -54,12 +54,6 @@ func reservePort(fixed int) (port, error) {
 	return port{}, errors.Join(fmt.Errorf("no free port was found between %d and %d", low, high), lastErr)
 }
 
-// ReservePort returns a free port that no other start is given until it is released.
-func ReservePort() (number int, release func(), err error) {
-	p, err := reservePort(0)
-	return p.number, p.release, err
-}
-
 // portRange keeps clear of the ports that the system gives to outgoing connections, where it can.
 func portRange(ephemeral string) (low, high int) {
 	low, high = 20000, 30000

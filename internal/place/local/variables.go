@@ -13,12 +13,11 @@ import (
 
 const loopback = "127.0.0.1"
 
-func randomName() string { return strings.ToLower(rand.Text()[:12]) }
+// RandomName is 12 letters and digits.
+func RandomName() string { return strings.ToLower(rand.Text()[:12]) }
 
-// SubjectCores lists the cores that a subject with a limit gets. It is empty where nothing is pinned.
-func (p *Place) SubjectCores(l study.Limits) []int {
-	return p.limitsFor(place.StartSpec{Limits: l}).cores
-}
+// CoresFor lists the cores that a start gets. It is empty where nothing is pinned.
+func (p *Place) CoresFor(spec place.StartSpec) []int { return p.limitsFor(spec).cores }
 
 // startVars are the variables that every command gets. memory is 0 for no limit.
 func (p *Place) startVars(port int, scratch string, cpus int, memory int64) map[string]string {

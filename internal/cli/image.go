@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"abreast/internal/place"
+	"abreast/internal/place/container"
+	"abreast/internal/place/image"
+	"abreast/internal/place/local"
+	"abreast/internal/report"
+	"abreast/internal/result"
+	"abreast/internal/study"
+	"abreast/internal/toolchain"
+)
+
+// imageMaker makes the images of a study's subjects.
+type imageMaker struct {
+	save, registry string
+	host           *local.Place
+	workspace      string
+	exclude        []string
+	progress       io.Writer
+}
+
+func (a *app) imageCommand() *cobra.Command {
+	var part selectionFlags
+	m := imageMaker{progress: a.stderr}
+	cmd := &cobra.Command{
+		Use:   "image [STUDY]",
+		Short: "Make a container image of every subject, and give its size",
+		Long: `Make a container image of every subject, with no daemon, and give its unpacked size.
+
+An image holds the subject's artifact, and either its base or the programs and libraries of this
+machine that its command needs. It listens on $PORT, which is 8080 unless you set it.`,
+		Example: `  abreast image logging
+  abreast image --subjects go --save images
+  abreast image --registry registry.example.com/team`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			sel, err := part.selection()
+			if err != nil {
+				return err
+			}
+			if err := image.CheckRegistry(cmp.Or(m.registry, "localhost")); err != nil {
+				return usageError(err)
+			}
+			found, file, err := loadStudy(args)
+			if err != nil {
+				return err
+			}
+			if m.exclude = []string{file}; sel.Profile == "" {
+				found.Profiles = nil
+			}
+			plan, err := found.Select(sel)
+			if err != nil {
+				return err
+			}
+			return m.makeAll(cmd.Context(), a.stdout, plan.Subjects)
+		},
+	}
+	part.register(cmd)
+	cmd.Flags().StringVar(&m.save, "save", "", "write each image into this `DIR`, for docker load or podman load")
+	cmd.Flags().StringVar(&m.registry, "registry", "", "push each image to this `REGISTRY`")
+	return cmd
+}
+
+func (m *imageMaker) makeAll(ctx context.Context, out io.Writer, subjects []*study.Subject) error {
+	cache, err := cacheDir()
+	if err != nil {
+		return err
+	}
+	if m.host, err = local.New(local.Options{CacheDir: cache, Unpinned: true}); err != nil {
+		return usageError(err)
+	}
+	defer m.host.Close()
+	var release func()
+	if m.workspace, release, err = m.host.Workspace(); err != nil {
+		return err
+	}
+	defer release()
+	var status error
+	for _, s := range subjects {
+		if s.URL != "" || s.Image != "" || s.EachJDK {
+			continue
+		}
+		line, err := m.makeOne(ctx, s)
+		var missing *toolchain.Missing
+		var failure *result.Failure
+		switch {
+		case errors.As(err, &missing):
+			line = "skip  " + s.Name + ": " + err.Error()
+		case errors.As(err, &failure):
+			line, status = "FAIL  "+s.Name+": "+failure.Message, exitStatus(statusFailed)
+			for text := range strings.Lines(failure.Log) {
+				line += "\n      | " + strings.TrimRight(text, "\n")
+			}
+		case err != nil:
+			return err
+		}
+		for text := range strings.SplitSeq(line, "\n") {
+			fmt.Fprintln(out, report.Printable(text))
+		}
+	}
+	return status
+}
+
+func (m *imageMaker) makeOne(ctx context.Context, s *study.Subject) (string, error) {
+	tools, err1 := toolchain.Find(ctx, s.Needs)
+	buildTools, err2 := toolchain.Find(ctx, s.BuildNeeds)
+	if err := cmp.Or(err1, err2); err != nil {
+		return "", err
+	}
+	_, img, err := container.BuildImage(ctx, m.host, place.BuildSpec{
+		Subject: s, Tools: tools, BuildTools: buildTools, Exclude: append(m.exclude, m.save),
+		Step: func(what string) { fmt.Fprintln(m.progress, what, s.Name) },
+	}, m.workspace)
+	if err != nil {
+		return "", err
+	}
+	line := fmt.Sprintf("ok    %s: %s", s.Name, place.Megabytes(img.Bytes))
+	name, err := img.Name(cmp.Or(m.registry, "localhost"), s.Name)
+	if err == nil && m.registry != "" {
+		line, err = line+", pushed as "+name, img.Push(ctx, name)
+	}
+	if err == nil && m.save != "" {
+		path := filepath.Join(m.save, image.Slug(s.Name)+".tar")
+		line, err = line+", saved as "+path, saveImage(img, name, path)
+	}
+	return line, err
+}
+
+func saveImage(img image.Image, name, path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(img.Save(name, file), file.Close())
+}

@@ -1,0 +1,99 @@
+// Package container runs subjects as containers of the user's Docker or Podman, on this machine's
+// network. The generator, and any dependency that is no image, run as they do in the local place.
+package container
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"abreast/internal/place"
+	"abreast/internal/place/image"
+	"abreast/internal/place/local"
+	"abreast/internal/result"
+)
+
+// Place is a container engine on this machine.
+type Place struct {
+	*local.Place
+	engine    *Engine
+	workspace string
+	release   func()
+	// made lists the images to remove at the end. Builds come one at a time.
+	made []string
+}
+
+var _ place.Place = (*Place)(nil)
+
+// New returns the place, which closes host when it is closed.
+func New(ctx context.Context, host *local.Place) (*Place, error) {
+	if runtime.GOOS != "linux" {
+		return nil, errors.New("--on container needs the engine to share this machine's kernel, as on Linux: run abreast inside the engine's virtual machine")
+	}
+	engine, err := FindEngine(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	p := &Place{Place: host, engine: engine}
+	p.workspace, p.release, err = host.Workspace()
+	return p, err
+}
+
+// Environment describes the machine and the engine.
+func (p *Place) Environment() result.Environment {
+	e := p.Place.Environment()
+	e.Notes = append(e.Notes, "The subjects ran in containers ("+p.engine.version+") on this machine's own network. Start-up includes the engine's.")
+	return e
+}
+
+// Build builds a subject as the local place does, and gives the engine its image.
+func (p *Place) Build(ctx context.Context, spec place.BuildSpec) (place.Built, error) {
+	s := spec.Subject
+	if s.Image != "" {
+		return p.describe(ctx, s.Name, place.Built{Dir: s.Dir, Image: s.Image, Cached: true})
+	}
+	tag := newTag(s.Name)
+	p.made = append(p.made, tag)
+	if s.Dockerfile != "" {
+		built, err := p.Place.Build(ctx, withoutDockerfile(spec))
+		if err == nil {
+			err = p.engine.buildDockerfile(ctx, spec, built.Dir, tag)
+		}
+		if built.Image = tag; err != nil {
+			return built, err
+		}
+		return p.describe(ctx, s.Name, built)
+	}
+	built, img, err := BuildImage(ctx, p.Place, spec, p.workspace)
+	if built.Image = tag; err != nil {
+		return built, err
+	}
+	return built, image.Failure(ctx, s.Name, p.engine.load(ctx, img, tag))
+}
+
+// describe fills in an image's size and identity, and first pulls it if the engine lacks it.
+func (p *Place) describe(ctx context.Context, name string, built place.Built) (place.Built, error) {
+	inspect := []string{"image", "inspect", "--format", "{{.Id}} {{.Size}}", "--", built.Image}
+	out, err := p.engine.call(ctx, nil, inspect...)
+	if err != nil {
+		if _, err = p.engine.call(ctx, nil, "pull", "--", built.Image); err != nil {
+			return built, image.Failure(ctx, name, fmt.Errorf("%s cannot be pulled: %w", built.Image, err))
+		}
+		out, err = p.engine.call(ctx, nil, inspect...)
+	}
+	id, size, _ := strings.Cut(out, " ")
+	built.Source = strings.TrimPrefix(id, "sha256:")
+	built.ImageBytes, _ = strconv.ParseInt(size, 10, 64)
+	return built, image.Failure(ctx, name, err)
+}
+
+// Close stops the containers, and removes the images that the run made.
+func (p *Place) Close() error {
+	err := p.StopAll()
+	p.engine.removeImages(p.made...)
+	p.release()
+	return errors.Join(err, p.Place.Close())
+}

@@ -1,0 +1,161 @@
+package container
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"abreast/internal/place"
+	"abreast/internal/place/build"
+	"abreast/internal/place/image"
+	"abreast/internal/place/local"
+	"abreast/internal/result"
+)
+
+// engineVar names the engine, where there are two.
+const engineVar = "ABREAST_ENGINE"
+
+// label marks the containers and images of this tool.
+const label = image.Label + "=" + image.Owner
+
+// ErrNoEngine is the error for a machine with no engine that answers.
+var ErrNoEngine = errors.New("neither Docker nor Podman answers")
+
+// Engine is the user's Docker or Podman.
+type Engine struct {
+	host    *local.Place
+	program string
+	// version is such as "podman version 5.2.1".
+	version  string
+	rootless bool
+}
+
+// FindEngine returns the first engine that answers.
+func FindEngine(ctx context.Context, host *local.Place) (*Engine, error) {
+	names := []string{"docker", "podman"}
+	if name := os.Getenv(engineVar); name != "" {
+		names = []string{name}
+	}
+	var reasons []string
+	for _, name := range names {
+		program, err := exec.LookPath(name)
+		if err != nil {
+			reasons = append(reasons, name+" is not on PATH")
+			continue
+		}
+		// Not under a supervisor: Podman's first call leaves a process that all later ones need.
+		info, err := exec.CommandContext(ctx, program, "info", "--format", "{{json .}}").Output()
+		if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
+			err = errors.New(lastLine(exit.Stderr))
+		}
+		if err != nil {
+			reasons = append(reasons, fmt.Sprintf("%s says %q", name, err))
+			continue
+		}
+		e := &Engine{host: host, program: program}
+		e.rootless = bytes.Contains(info, []byte(`"rootless":true`)) || bytes.Contains(info, []byte("name=rootless"))
+		e.version, err = e.call(ctx, nil, "--version")
+		return e, err
+	}
+	return nil, fmt.Errorf("%w (%s): start one, or name it in %s", ErrNoEngine, strings.Join(reasons, "; "), engineVar)
+}
+
+func lastLine(text []byte) string {
+	text = bytes.TrimSpace(text)
+	return string(text[bytes.LastIndexByte(text, '\n')+1:])
+}
+
+// call returns a command's output. Its error is the last line of the engine's.
+func (e *Engine) call(ctx context.Context, input io.Reader, args ...string) (string, error) {
+	var stderr bytes.Buffer
+	cmd := e.host.GeneratorProgram(ctx, e.program, args...)
+	cmd.Stdin, cmd.Stderr = input, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s %s: %s (%w)", filepath.Base(e.program), args[0], lastLine(stderr.Bytes()), err)
+	}
+	return strings.TrimSpace(string(out)), nil
+}
+
+// buildDockerfile builds a subject's Dockerfile in a folder, as an image with a tag. The build is not
+// timed, since the engine uses its own cache.
+func (e *Engine) buildDockerfile(ctx context.Context, spec place.BuildSpec, dir, tag string) error {
+	if spec.Step != nil {
+		spec.Step("building the Dockerfile of")
+	}
+	file := spec.Subject.Dockerfile
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(dir, file)
+	}
+	err := e.host.Hook(ctx, place.HookSpec{
+		Run: "exec " + quote(e.program, "build", "--label", label, "--tag", tag, "--file", file, "."),
+		Dir: dir, Env: os.Environ(), Timeout: build.Timeout(spec.Subject), Log: spec.Log,
+	})
+	if failure := (*result.Failure)(nil); errors.As(err, &failure) {
+		how := strings.TrimPrefix(failure.Message, "The hook  ")
+		return &result.Failure{Kind: result.FailedBuild, Log: failure.Log, Message: "The Dockerfile build of " + spec.Subject.Name + " " + how}
+	}
+	return err
+}
+
+// export moves an image out of the engine, into a file in a folder.
+func (e *Engine) export(ctx context.Context, tag, dir string) (image.Image, error) {
+	file := filepath.Join(dir, image.Slug(tag)+local.RandomName()+".tar")
+	defer e.removeImages(tag)
+	if _, err := e.call(ctx, nil, "save", "--output", file, tag); err != nil {
+		return image.Image{}, err
+	}
+	return image.Read(file)
+}
+
+func (e *Engine) load(ctx context.Context, img image.Image, tag string) error {
+	read, write := io.Pipe()
+	defer read.Close()
+	go func() { write.CloseWithError(img.Save(tag, write)) }()
+	_, err := e.call(ctx, read, "load")
+	return err
+}
+
+func (e *Engine) removeImages(tags ...string) {
+	if len(tags) > 0 {
+		// An image that stays does no harm, and Clean finds it.
+		_, _ = e.call(context.Background(), nil, append([]string{"rmi"}, tags...)...)
+	}
+}
+
+// Clean removes all containers and images that have this tool's label, and says what they were.
+func (e *Engine) Clean(ctx context.Context) (removed []string, err error) {
+	for _, kind := range []struct{ name, list, remove string }{{"container", "ps", "rm"}, {"image", "images", "rmi"}} {
+		args := []string{kind.list, "--quiet", "--filter", "label=" + label}
+		if kind.name == "container" {
+			args = append(args, "--all")
+		}
+		out, err := e.call(ctx, nil, args...)
+		if err != nil {
+			return removed, err
+		}
+		for _, id := range slices.Compact(slices.Sorted(strings.FieldsSeq(out))) {
+			if _, err := e.call(ctx, nil, kind.remove, "--force", id); err != nil {
+				return removed, err
+			}
+			removed = append(removed, kind.name+" "+id)
+		}
+	}
+	return removed, nil
+}
+
+// quote makes words a shell command.
+func quote(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return strings.Join(quoted, " ")
+}

@@ -1,0 +1,294 @@
+// Package kube runs subjects, dependencies and generators as pods, through the user's kubectl, in a
+// namespace that it makes and removes.
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"abreast/internal/place"
+	"abreast/internal/place/image"
+	"abreast/internal/place/kube/agent"
+	"abreast/internal/place/local"
+	"abreast/internal/result"
+)
+
+// The ways by which load reaches a subject.
+const (
+	Service = "service" // from pods, to its ClusterIP
+	Ingress = "ingress" // from pods, through the ingress
+	Outside = "outside" // from this machine, through the ingress
+)
+
+const maxGenerators = 200
+
+// Options say which cluster to use, and how.
+type Options struct {
+	Context, Registry string
+	// Generators is the number of pods that make load.
+	Generators int
+	Through    string
+	// IngressClass is empty for the cluster's default, and IngressAddr for the address that it publishes.
+	IngressClass, IngressAddr string
+}
+
+func (o Options) check() error {
+	switch {
+	case o.Through != Service && o.Through != Ingress && o.Through != Outside:
+		return fmt.Errorf("--through %s: write service, ingress or outside", o.Through)
+	case o.Generators < 1 || o.Generators > maxGenerators:
+		return fmt.Errorf("--generators is %d: it must be from 1 to %d", o.Generators, maxGenerators)
+	case o.Through == Outside && o.Generators > 1:
+		return errors.New("--through outside makes the load on this machine, so leave out --generators")
+	case o.Registry == "":
+		return errors.New("--on kubernetes needs --registry: one that you may push to and the nodes may pull from")
+	}
+	return image.CheckRegistry(o.Registry)
+}
+
+// Place is a namespace of a cluster.
+type Place struct {
+	manifests
+	host    *local.Place
+	kubectl kubectl
+	node    node
+	// nodes and allCores count over the cluster.
+	nodes, allCores int
+
+	workspace string
+	release   func()
+	// life ends when the place is closed.
+	life context.Context
+	end  context.CancelFunc
+	// background is what runs until then.
+	background sync.WaitGroup
+
+	mu sync.Mutex
+	// opened is true once the namespace may exist, and openErr says why it cannot be used.
+	opened  bool
+	openErr error
+	tunnel  *agent.Tunnel
+	client  *http.Client
+	watch   podWatch
+	starts  int
+	// pushed gives the image of each dependency that has one.
+	pushed map[string]string
+}
+
+var _ place.Place = (*Place)(nil)
+
+// New checks that the cluster can be used, and makes nothing in it yet. The place closes host when it is closed.
+func New(ctx context.Context, host *local.Place, options Options) (*Place, error) {
+	if options.Context == "" {
+		return nil, errors.New("--on kubernetes needs --context, so that it never loads a cluster by accident: see kubectl config get-contexts")
+	}
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	if runtime.GOOS != "linux" {
+		return nil, errors.New("--on kubernetes puts this very program into pods, so it must be run on Linux")
+	}
+	namespace := "abreast-" + local.RandomName()[:8]
+	p := &Place{
+		manifests: manifests{Options: options, namespace: namespace}, host: host,
+		kubectl: kubectl{host: host, context: options.Context, namespace: namespace}, pushed: map[string]string{},
+	}
+	if err := p.kubectl.checkPermissions(ctx, permissions(options.Through != Service)); err != nil {
+		return nil, err
+	}
+	if err := p.readNodes(ctx); err != nil {
+		return nil, err
+	}
+	var err error
+	undo := append([]string{"kubectl"}, p.kubectl.args("delete", "namespace", namespace, "--wait=false")...)
+	if p.workspace, p.release, err = host.Workspace(undo...); err != nil {
+		return nil, err
+	}
+	p.life, p.end = context.WithCancel(context.WithoutCancel(ctx))
+	p.watch.replace(nil)
+	p.client = &http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{DialContext: p.Dial}}
+	return p, nil
+}
+
+// node is what is read of one.
+type node struct {
+	Status struct {
+		Capacity struct{ CPU, Memory string }
+		NodeInfo struct{ KernelVersion, KubeletVersion string }
+	}
+}
+
+func (n node) cores() int {
+	cores, _ := strconv.Atoi(n.Status.Capacity.CPU)
+	return max(cores, 1)
+}
+
+func (n node) memory() int64 {
+	digits := strings.TrimRight(n.Status.Capacity.Memory, "KMGTi")
+	number, _ := strconv.ParseInt(digits, 10, 64)
+	return number << map[string]int{"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40}[n.Status.Capacity.Memory[len(digits):]]
+}
+
+// readNodes keeps the smallest node, which stands for all where a subject has no limits.
+func (p *Place) readNodes(ctx context.Context) error {
+	var list struct{ Items []node }
+	if err := p.kubectl.get(ctx, &list, "nodes", "--selector=kubernetes.io/os=linux,kubernetes.io/arch="+runtime.GOARCH); err != nil {
+		return err
+	}
+	if p.nodes = len(list.Items); p.nodes == 0 {
+		return fmt.Errorf("the cluster has no node for linux/%s: run abreast on a machine like its nodes", runtime.GOARCH)
+	}
+	for _, n := range list.Items {
+		p.allCores += n.cores()
+	}
+	p.node = slices.MinFunc(list.Items, func(a, b node) int { return cmp.Or(a.cores()-b.cores(), cmp.Compare(a.memory(), b.memory())) })
+	return nil
+}
+
+// Environment describes the cluster's smallest node.
+func (p *Place) Environment() result.Environment {
+	from := fmt.Sprintf("%d generator pod(s)", p.Options.Generators)
+	way := map[string]string{Service: from + ", through a Service", Ingress: from + ", through an Ingress", Outside: "outside, through an Ingress"}
+	e := result.Environment{
+		OS: "linux", Arch: runtime.GOARCH, Kernel: p.node.Status.NodeInfo.KernelVersion, Cores: p.node.cores(), MemoryBytes: p.node.memory(),
+		Notes: []string{fmt.Sprintf("The subjects ran on Kubernetes %s with %d node(s), of which the smallest is described here. "+
+			"The load came from %s. Start-up includes scheduling a pod, and memory and CPU are summed over all pods.",
+			p.node.Status.NodeInfo.KubeletVersion, p.nodes, way[p.Through])},
+	}
+	if p.nodes == 1 && p.Through != Outside {
+		e.Notes = append(e.Notes, "There is only one node, so the subjects and the generators compete for it.")
+	}
+	return e
+}
+
+// open makes the namespace, the generators and the tunnel, at the first call.
+func (p *Place) open(ctx context.Context) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.opened {
+		p.opened = true
+		if err := p.populate(ctx); err != nil {
+			p.openErr = cmp.Or(ctx.Err(), fmt.Errorf("the cluster cannot be used: %w", err))
+		}
+	}
+	return p.openErr
+}
+
+func (p *Place) populate(ctx context.Context) (err error) {
+	tool := image.Spec{Run: `"$ABREAST" ` + agent.Arg + " " + agent.Idle, Self: p.host.Self()}
+	if p.toolImage, err = p.makeAndPush(ctx, "tool", tool); err != nil {
+		return err
+	}
+	if err := p.kubectl.create(ctx, p.ownNamespace()); err != nil {
+		return err
+	}
+	p.background.Go(func() { p.watch.follow(p.life, p.kubectl) })
+	for _, pod := range p.generators() {
+		// A new namespace takes no pod until a controller has made its service account.
+		for tries := 0; ; tries++ {
+			if err = p.kubectl.create(ctx, pod); err == nil {
+				break
+			}
+			if !strings.Contains(err.Error(), "serviceaccount") || tries > 60 || sleep(ctx, 500*time.Millisecond) != nil {
+				return err
+			}
+		}
+	}
+	if _, t := p.watch.await(ctx, "generator", p.Options.Generators, time.Minute); t.kind != "" {
+		return errors.New("the generator " + t.what)
+	}
+	gateway := p.execIn(p.life, 0, agent.Arg, agent.Gateway)
+	to, err1 := gateway.StdinPipe()
+	from, err2 := gateway.StdoutPipe()
+	if err := cmp.Or(err1, err2, gateway.Start()); err != nil {
+		return err
+	}
+	p.background.Go(func() {
+		<-p.life.Done()
+		_ = gateway.Wait()
+	})
+	p.tunnel, err = agent.NewTunnel(from, to)
+	return err
+}
+
+func (p *Place) execIn(ctx context.Context, generator int, args ...string) *exec.Cmd {
+	return p.kubectl.command(ctx, append([]string{"exec", "--stdin", generatorName(generator), "--", image.Self}, args...)...)
+}
+
+// Dial connects to an address as a pod would.
+func (p *Place) Dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	if err := p.open(ctx); err != nil {
+		return nil, err
+	}
+	return p.tunnel.Dial(ctx, network, addr)
+}
+
+// Generators returns a command for each generator pod, or one on this machine for load from outside.
+func (p *Place) Generators(ctx context.Context, args ...string) ([]*exec.Cmd, error) {
+	if p.Through == Outside {
+		return p.host.Generators(ctx, args...)
+	}
+	if err := p.open(ctx); err != nil {
+		return nil, err
+	}
+	commands := make([]*exec.Cmd, p.Options.Generators)
+	for i := range commands {
+		// An interrupt is told over its input, so that what was measured can still be taken.
+		commands[i] = p.execIn(p.life, i, args...)
+	}
+	return commands, nil
+}
+
+// GeneratorProgram runs a program on this machine.
+func (p *Place) GeneratorProgram(ctx context.Context, program string, args ...string) *exec.Cmd {
+	return p.host.GeneratorProgram(ctx, program, args...)
+}
+
+// Hook runs a command on this machine.
+func (p *Place) Hook(ctx context.Context, spec place.HookSpec) error { return p.host.Hook(ctx, spec) }
+
+// Machine is not known for a cluster.
+func (p *Place) Machine() (place.MachineTime, bool) { return place.MachineTime{}, false }
+
+// FreeMemory is not known for a cluster.
+func (p *Place) FreeMemory() int64 { return 0 }
+
+// Close deletes the namespace, and waits until it is gone.
+func (p *Place) Close() error {
+	p.end()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.background.Wait()
+	var err error
+	if p.opened {
+		if _, err = p.kubectl.run(context.Background(), nil, "delete", "namespace", p.namespace, "--ignore-not-found", "--wait=false"); err == nil {
+			err = p.awaitDeletion()
+		}
+		if err != nil {
+			err = fmt.Errorf("the namespace %s may be left: remove it with abreast clean --context %s (%w)", p.namespace, p.Context, err)
+		}
+	}
+	p.release()
+	return errors.Join(err, p.host.Close())
+}
+
+func (p *Place) awaitDeletion() error {
+	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(time.Second) {
+		out, err := p.kubectl.run(context.Background(), nil, "get", "namespace", p.namespace, "--ignore-not-found", "--output=name")
+		if err != nil || len(out) == 0 {
+			return err
+		}
+	}
+	return errors.New("it is still being deleted")
+}

@@ -1,0 +1,219 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"abreast/internal/dial"
+	"abreast/internal/place"
+	"abreast/internal/place/image"
+	"abreast/internal/place/kube/agent"
+	"abreast/internal/place/probe"
+	"abreast/internal/result"
+	"abreast/internal/study"
+)
+
+// Start makes a Deployment, scales it out, and returns once every replica can be reached.
+func (p *Place) Start(ctx context.Context, spec place.StartSpec) (place.Instance, error) {
+	if err := p.open(ctx); err != nil {
+		return nil, err
+	}
+	if spec.Built.Image == "" {
+		var err error
+		if spec.Built.Image, err = p.imageOf(ctx, spec); err != nil {
+			return nil, err
+		}
+	}
+	p.mu.Lock()
+	p.starts++
+	d := &deployment{place: p, spec: spec, name: image.Slug(spec.Name) + "-" + strconv.Itoa(p.starts), done: make(chan struct{})}
+	p.mu.Unlock()
+	d.life, d.end = context.WithCancel(p.life)
+
+	env := p.variables(d.name, spec, p.node, os.LookupEnv)
+	scratch, release, err := p.host.Workspace()
+	if err != nil {
+		return nil, err
+	}
+	d.release, d.hookEnv = release, os.Environ()
+	for name, value := range study.Merged(env, map[string]string{"SCRATCH": scratch, "ABREAST": p.host.Self(), "NAMESPACE": p.namespace}) {
+		d.hookEnv = append(d.hookEnv, name+"="+value)
+	}
+	if spec.Before != nil {
+		if err := spec.Before(d.hookEnv); err != nil {
+			release()
+			return nil, err
+		}
+	}
+	if err := d.start(ctx, env); err != nil {
+		if ctx.Err() == nil { // else the namespace is about to go
+			_ = d.Stop()
+		}
+		release()
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	p.background.Go(d.watch)
+	return d, nil
+}
+
+// variables are those of a pod. outer gives the ones of this machine that the study's templates name.
+func (m manifests) variables(name string, spec place.StartSpec, smallest node, outer func(string) (string, bool)) map[string]string {
+	cpus := cmp.Or(int(math.Ceil(float64(spec.Limits.CPUs))), smallest.cores())
+	vars := study.Merged(map[string]string{
+		"PORT": strconv.Itoa(portOf(spec)), "HOST": "0.0.0.0", "SERVICE_HOST": m.serviceHost(name), "SCRATCH": scratchPath,
+		"CPUS": strconv.Itoa(cpus), "MEMORY": strconv.FormatInt(smallest.memory(), 10),
+	}, place.MemoryVars(int64(spec.Limits.Memory)), spec.Vars)
+	env := study.Merged(vars)
+	for name, template := range spec.Env {
+		env[name] = study.Expand(template, func(name string) (string, bool) {
+			if value, ok := vars[name]; ok {
+				return value, true
+			}
+			return outer(name)
+		})
+	}
+	return env
+}
+
+func (d *deployment) start(ctx context.Context, env map[string]string) error {
+	p, timeout := d.place, probe.Timeout(d.spec.Ready)
+	d.started = time.Now()
+	if err := p.kubectl.create(ctx, p.start(d.name, d.spec, env)...); err != nil {
+		return err
+	}
+	var t trouble
+	if d.pods, t = p.watch.await(ctx, d.name, 1, timeout); t.kind != "" {
+		return d.startFailure(ctx, t)
+	}
+	// The cluster sees readiness only each second, and the sidecar to the millisecond.
+	d.startup = time.Since(d.started)
+	if first, err := d.ask(d.pods[0], agent.UsagePath); err == nil && first.ReadyFor > 0 && d.spec.Ready.Run == "" {
+		d.startup = min(d.startup, time.Since(d.started)-first.ReadyFor)
+	}
+	if replicas := d.spec.Limits.Replicas; replicas > 1 {
+		asked := time.Now()
+		if _, err := p.kubectl.run(ctx, nil, "patch", "deployment", d.name, "--type=merge", fmt.Sprintf(`--patch={"spec":{"replicas":%d}}`, replicas)); err != nil {
+			return err
+		}
+		if d.pods, t = p.watch.await(ctx, d.name, replicas, timeout); t.kind != "" {
+			return d.startFailure(ctx, t)
+		}
+		d.scaleTime = time.Since(asked)
+	}
+	reports, err := d.askAll(agent.UsagePath)
+	if err != nil {
+		return fmt.Errorf("the pods of %s cannot be reached from the generator's: a network policy may be in the way (%w)", d.spec.Name, err)
+	}
+	for _, report := range reports {
+		d.firsts = append(d.firsts, report.First)
+	}
+	return d.awaitRoute(ctx, timeout)
+}
+
+func (d *deployment) startFailure(ctx context.Context, t trouble) *result.Failure {
+	if t.kind == result.FailedDied {
+		t.kind, t.what = result.FailedStart, t.what+" before it was ready"
+	}
+	// A quota or an admission policy refuses pods without making any.
+	var deployed struct {
+		Status struct{ Conditions []condition }
+	}
+	if d.place.kubectl.get(ctx, &deployed, "deployment", d.name) == nil {
+		for _, c := range deployed.Status.Conditions {
+			if c.Type == "ReplicaFailure" {
+				t.what = "was refused a pod (" + c.Message + ")"
+			}
+		}
+	}
+	return d.failureOf(t)
+}
+
+// awaitRoute waits until every replica has answered by the way that the load will take. A Service
+// and an ingress learn of a pod some time after it is ready, and connections stay where they land.
+func (d *deployment) awaitRoute(ctx context.Context, timeout time.Duration) error {
+	p := d.place
+	waiting, cancel := context.WithTimeout(ctx, timeout+time.Duration(len(d.pods))*time.Second)
+	defer cancel()
+	host, connect := p.serviceHost(d.name), dial.Func(p.Dial)
+	d.addr = net.JoinHostPort(host, strconv.Itoa(portOf(d.spec)))
+	target := net.JoinHostPort(host, strconv.Itoa(agent.Port))
+	if p.hasIngress(d.spec) {
+		var err error
+		if d.via, err = d.ingressAddr(waiting); err != nil {
+			return err
+		}
+		host, target, d.addr = p.ingressHost(d.name), d.via, p.ingressHost(d.name)+":80"
+		if p.Through == Outside {
+			connect = dial.Of(context.Background())
+		}
+	}
+	client := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{
+		DisableKeepAlives: true,
+		DialContext:       func(ctx context.Context, network, _ string) (net.Conn, error) { return connect(ctx, network, target) },
+	}}
+	last := errors.New("the others never answered")
+	for seen := map[string]bool{}; len(seen) < len(d.pods); {
+		name, err := podAnswering(waiting, &client, host)
+		if waiting.Err() != nil {
+			return fmt.Errorf("only %d of the %d pods of %s were reached through %s: %w", len(seen), len(d.pods), d.spec.Name, target, last)
+		}
+		if err == nil {
+			seen[name] = true
+			continue
+		}
+		last = err
+		_ = sleep(waiting, 200*time.Millisecond)
+	}
+	return nil
+}
+
+func podAnswering(ctx context.Context, client *http.Client, host string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+host+agent.NamePath, nil)
+	if err != nil {
+		return "", err
+	}
+	answer, err := client.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer answer.Body.Close()
+	body, _ := io.ReadAll(io.LimitReader(answer.Body, 512))
+	name, ok := strings.CutPrefix(string(body), agent.NamePath+" ")
+	if !ok {
+		return "", errors.New("the last answer was " + answer.Status)
+	}
+	return name, nil
+}
+
+func (d *deployment) ingressAddr(ctx context.Context) (string, error) {
+	addr := d.place.IngressAddr
+	for addr == "" {
+		var ingress struct {
+			Status struct {
+				LoadBalancer struct {
+					Ingress []struct{ IP, Hostname string }
+				}
+			}
+		}
+		err := d.place.kubectl.get(ctx, &ingress, "ingress", d.name)
+		if published := ingress.Status.LoadBalancer.Ingress; err == nil && len(published) > 0 {
+			addr = cmp.Or(published[0].IP, published[0].Hostname)
+		} else if sleep(ctx, 500*time.Millisecond) != nil {
+			return "", errors.New("no ingress controller published an address: name its class with --ingress-class, or its address with --ingress-addr")
+		}
+	}
+	if _, _, err := net.SplitHostPort(addr); err != nil {
+		addr = net.JoinHostPort(addr, "80")
+	}
+	return addr, nil
+}
