@@ -14,6 +14,10 @@ const (
 	// generatorFullAlone applies where the subject's CPU is unknown: a fast subject that is itself
 	// saturated keeps the generator nearly this busy.
 	generatorFullAlone = 0.96
+	// A subject that is kept waiting looks busy, since it wakes for each request and spins between.
+	// So unless it is flat out, a generator that never waits for it is still the limit.
+	subjectFlatOut   = 0.95
+	generatorFlatOut = 0.99
 )
 
 // offered is the seconds that one core had for us in a trial, after other load and stolen time.
@@ -39,8 +43,8 @@ func subjectSaturated(t *result.Trial) bool {
 
 func loaded(t *result.Trial) bool { return t.Load != nil && t.Load.Seconds > 0 }
 
-// generatorBusy is the share of its time in which the generator had work. Where its loops timed
-// their sleep, that counts too, since a generator that waits for a core is as much in the way.
+// generatorBusy is the share of its time in which the generator had work. Our own loops time
+// their sleep, and all else counts, since a generator that waits for a core is as much in the way.
 func generatorBusy(load *result.Load) float64 {
 	g := load.Generator
 	cores := g.Cores
@@ -51,7 +55,7 @@ func generatorBusy(load *result.Load) float64 {
 		return 0
 	}
 	busy := g.CPUSeconds / float64(cores) / load.Seconds
-	if g.Loops > 0 && g.IdleSeconds > 0 {
+	if g.Loops > 0 {
 		busy = max(busy, 1-g.IdleSeconds/float64(g.Loops)/load.Seconds)
 	}
 	return min(busy, 1)
@@ -74,12 +78,17 @@ func sharedBusy(t *result.Trial) (busy float64, heaviest string) {
 }
 
 func generatorSaturated(t *result.Trial) bool {
-	if !loaded(t) || subjectSaturated(t) {
+	if !loaded(t) {
 		return false
 	}
 	full := generatorFull
-	if _, known := subjectBusy(t); !known {
+	switch busy, known := subjectBusy(t); {
+	case !known:
 		full = generatorFullAlone
+	case busy >= subjectFlatOut:
+		return false
+	case busy >= subjectFull:
+		full = generatorFlatOut
 	}
 	shared, heaviest := sharedBusy(t)
 	return heaviest == "" && max(generatorBusy(t.Load), shared) >= full

@@ -115,7 +115,7 @@ func (s *sample) rivals() []*sample {
 func unequalWork(s *sample) *hit {
 	grows := s.usually(func(t *result.Trial) bool {
 		c := climbOf(t, resident)
-		return c.unbroken() && c.rise() >= max(2e6, 0.05*c[0])
+		return c.unbroken() && c.rise() >= max(5e6, 0.05*c[0])
 	})
 	if s.cell.workload.Shape != result.ShapeClosed || grows == nil {
 		return nil

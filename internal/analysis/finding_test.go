@@ -133,6 +133,8 @@ var findingCases = []struct {
 
 	{name: "a saturated generator", both: busyGenerator(0.98, 0.6), want: "generator-bound warning", says: "The same goes for b.", voids: "throughput latency_p95"},
 	{name: "a saturated generator, by URL", both: all(busyGenerator(0.99, 0), byURL), want: "generator-bound warning", voids: "throughput latency_p95"},
+	{name: "a generator that never waits", both: busyGenerator(1, 0.88), want: "generator-bound warning", voids: "throughput latency_p95"},
+	{name: "a generator that waits for a core", both: all(idle, func(t *result.Trial) { t.Load.Generator.IdleSeconds = 0 }), want: "generator-bound warning", voids: "throughput latency_p95"},
 	{name: "a fast, saturated subject", both: busyGenerator(0.95, 0.97)},
 	{name: "a fast subject by URL", both: all(busyGenerator(0.93, 0), byURL)},
 	{name: "a busy generator in some rounds", both: inRounds(3, busyGenerator(0.98, 0.6))},

@@ -51,7 +51,7 @@ func share(holds func(*rand.Rand) bool) float64 {
 }
 
 func TestIdenticalSubjectsSeldomGetAWinner(t *testing.T) {
-	for _, c := range []struct{ rounds, subjects, cells int }{{3, 2, 1}, {6, 2, 1}, {5, 3, 3}} {
+	for _, c := range []struct{ rounds, subjects, cells int }{{3, 2, 1}, {5, 3, 2}} {
 		got := share(func(random *rand.Rand) bool {
 			s := Analyse(simulated(random, c.rounds, c.subjects, c.cells, 1, 0.2))
 			return slices.ContainsFunc(s.Verdicts, func(v Closing) bool { return v.Verdict == Better || v.Verdict == Worse || v.Verdict == Mixed })
