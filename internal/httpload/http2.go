@@ -33,12 +33,13 @@ func newHTTP2(ctx context.Context, conn net.Conn, t *target) (*http.ClientConn, 
 
 // translation is the memory for one exchange.
 type translation struct {
-	request *bufio.Reader
-	out     bytes.Buffer
-	chunk   [32 << 10]byte
+	request  *bufio.Reader
+	out      bytes.Buffer
+	chunk    [32 << 10]byte
+	consumed chan struct{}
 }
 
-var translations = sync.Pool{New: func() any { return &translation{request: bufio.NewReader(nil)} }}
+var translations = sync.Pool{New: func() any { return &translation{request: bufio.NewReader(nil), consumed: make(chan struct{}, 1)} }}
 
 func (w *portableWire) exchangeHTTP2(k *link, out []byte) {
 	if err := k.http2.Reserve(); err != nil {
@@ -81,7 +82,7 @@ func (w *portableWire) translate(k *link, t *translation, out []byte) (bool, err
 	_ = answer.Header.Write(&t.out)
 	if request.Method == http.MethodHead || answer.StatusCode == http.StatusNoContent || answer.StatusCode == http.StatusNotModified {
 		t.out.WriteString("\r\n")
-		return w.hand(k, t.out.Bytes()), nil
+		return w.hand(k, t.out.Bytes(), t.consumed), nil
 	}
 	chunked := answer.Header.Get("Content-Length") == ""
 	if chunked {
@@ -92,7 +93,7 @@ func (w *portableWire) translate(k *link, t *translation, out []byte) (bool, err
 		n, err := answer.Body.Read(t.chunk[:])
 		// The last bytes are held back until the stream has ended well.
 		if n > 0 && t.out.Len() >= len(t.chunk) {
-			if !w.hand(k, t.out.Bytes()) {
+			if !w.hand(k, t.out.Bytes(), t.consumed) {
 				return false, nil
 			}
 			t.out.Reset()
@@ -107,11 +108,11 @@ func (w *portableWire) translate(k *link, t *translation, out []byte) (bool, err
 		}
 		if err != nil {
 			// With a byte delivered the request counts as answered in part, and is not sent again.
-			return w.hand(k, t.out.Bytes()[:1]), err
+			return w.hand(k, t.out.Bytes()[:1], t.consumed), err
 		}
 	}
 	if chunked {
 		t.out.WriteString("0\r\n\r\n")
 	}
-	return w.hand(k, t.out.Bytes()), nil
+	return w.hand(k, t.out.Bytes(), t.consumed), nil
 }

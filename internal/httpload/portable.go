@@ -42,15 +42,15 @@ type link struct {
 	conn  net.Conn
 	http2 *http.ClientConn
 
-	consumed chan struct{} // the loop is done with the bytes of an event
-	writing  atomic.Bool
-	order    sync.Mutex // held while a request is written
+	writing atomic.Bool
+	order   sync.Mutex // held while a request is written
 }
 
 type event struct {
 	link      *link
 	what      happening
 	data      []byte
+	consumed  chan<- struct{} // told when the loop is done with data
 	err       error
 	handshake time.Duration
 }
@@ -77,7 +77,7 @@ func (w *portableWire) close() {
 }
 
 func (w *portableWire) dial(u *user, address int) {
-	k := &link{user: u, consumed: make(chan struct{}, 1)}
+	k := &link{user: u}
 	k.ctx, k.cancel = context.WithCancel(context.Background())
 	w.links[u.index] = k
 	go func() {
@@ -126,13 +126,13 @@ func (w *portableWire) post(e event) bool {
 	}
 }
 
-// hand returns when the loop is done with the bytes.
-func (w *portableWire) hand(k *link, data []byte) bool {
-	if !w.post(event{link: k, what: linkData, data: data}) {
+// hand returns when the loop is done with the bytes. The channel must be the caller's own, with room for one.
+func (w *portableWire) hand(k *link, data []byte, consumed chan struct{}) bool {
+	if !w.post(event{link: k, what: linkData, data: data, consumed: consumed}) {
 		return false
 	}
 	select {
-	case <-k.consumed:
+	case <-consumed:
 		return true
 	case <-k.ctx.Done():
 		return false
@@ -140,9 +140,10 @@ func (w *portableWire) hand(k *link, data []byte) bool {
 }
 
 func (w *portableWire) read(k *link) {
+	consumed := make(chan struct{}, 1)
 	for buffer := make([]byte, firstReadBytes); ; {
 		n, err := k.conn.Read(buffer)
-		if n > 0 && !w.hand(k, buffer[:n]) {
+		if n > 0 && !w.hand(k, buffer[:n], consumed) {
 			return
 		}
 		if err != nil {
@@ -238,7 +239,7 @@ func (w *portableWire) deliver(e event) {
 		w.loop.refused(u, e.err)
 	case linkData:
 		w.loop.received(u, e.data, false)
-		e.link.consumed <- struct{}{}
+		e.consumed <- struct{}{}
 	case linkUnusable:
 		u.unread = true
 		w.loop.lost(u, e.err)

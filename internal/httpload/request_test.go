@@ -36,6 +36,7 @@ func TestRequestLine(t *testing.T) {
 		{"http://h", "${c} /a", "put", "PUT /a"},
 		{"http://h/api/?k=1", "GET /a?b=2#top", "", "GET /api/a?b=2&k=1"},
 		{"http://h/page?k=1", "GET /", "", "GET /page?k=1"},
+		{"http://h/page/?k=1", "GET /", "", "GET /page/?k=1"},
 		{"http://h/ignored", "GET http://H:80//a/../%2f%zz?x=[1]", "", "GET //a/../%2f%zz?x=[1]"},
 		{"http://h", "GET http://h?x", "", "GET /?x"},
 		{"http://h", "GET /grüße an", "", "GET /gr%C3%BC%C3%9Fe%20an"},

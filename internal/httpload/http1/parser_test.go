@@ -140,7 +140,7 @@ func standard(text string) (status int, body []byte, extra int, err error) {
 }
 
 // FuzzParser holds that no split changes the outcome, and that what both we and net/http accept
-// means the same to both. Each accepts a little that the other does not; FuzzWellFormed covers that.
+// means the same to both. Each accepts a little that the other does not.
 func FuzzParser(f *testing.F) {
 	for text := range answers {
 		f.Add(text)
