@@ -106,9 +106,13 @@ func (v *view) method() []doc.Block {
 	}
 	margin := number.Percent(v.Margin)
 	term := func(word, meaning string) doc.Block { return doc.Say(doc.Strong, word).Add(doc.Plain, " "+meaning) }
+	note := ""
+	if v.decidedDespiteOverlap() {
+		note = " " + paired
+	}
 	return []doc.Block{
 		doc.Say(doc.Plain, "Each round starts every subject afresh and gives one value. A figure is the mean over the rounds, and ± its 95% interval "+
-			"(×÷ where that passes a doubling). A change is against the subject's baseline."),
+			"(×÷ where that passes a doubling). A change is against the subject's baseline."+note),
 		term("Better or worse:", "the difference is shown, allowing for the number of comparisons, and is estimated at over "+margin+"."),
 		term("Same:", "the whole interval lies within "+margin+"."),
 		term("Unclear:", "neither is shown. More rounds may settle it."),

@@ -247,8 +247,13 @@ func makeSamples() map[string]Input {
 			t.Load.Generator.CPUSeconds, t.Load.Generator.IdleSeconds, t.Usage.CPUSeconds = 5, 0, 2.5
 		}
 	}
+	drifting := smallRecord()
+	for _, t := range drifting.Trials {
+		t.Load.OK /= int64(t.Round)
+	}
 	return map[string]Input{
-		"small": inputOf(smallRecord()), "full": inputOf(fullRecord(1)), "troubled": inputOf(troubledRecord()),
+		"drifting": inputOf(drifting),
+		"small":    inputOf(smallRecord()), "full": inputOf(fullRecord(1)), "troubled": inputOf(troubledRecord()),
 		"shapes": inputOf(shapesRecord()), "interrupted": inputOf(interrupted), "no-trials": inputOf(empty),
 		"bound": inputOf(bound), "empty": inputOf(&result.Record{}),
 		"one-subject":         inputOf(makeRecord(cast[:1], 3, closed("read"))),

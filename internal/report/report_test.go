@@ -77,7 +77,7 @@ func TestEveryFormatOfEverySample(t *testing.T) {
 func TestTextSaysWhatHappened(t *testing.T) {
 	for name, want := range map[string]string{
 		"interrupted": "interrupted in round 3 of 6", "no-trials": "No trial was finished, so there is no verdict",
-		"one-subject": "nothing to compare", "one-round": "One round gives no interval", "two-rounds": "2 rounds",
+		"one-subject": "nothing to compare", "one-round": "One round gives no interval", "two-rounds": "2 rounds", "drifting": paired,
 		"diff": "all: go 1.26", "diff-without-record": "not-side-by-side", "diff-with-one-side": "go (old)",
 	} {
 		if got := written(t, "text", samples()[name]); !strings.Contains(got, want) {

@@ -139,8 +139,8 @@ func (v *view) machineBlocks() []doc.Block {
 		{"started", run.Started.UTC().Format("2006-01-02 15:04 MST")},
 		{"place", run.Place},
 		{"processor", join(", ", env.CPU, count(env.Cores, "core"))},
-		{"subjects' cores", cores(env.SubjectCores)},
-		{"generator's cores", cores(env.GeneratorCores)},
+		{"subjects run on", cores(env.SubjectCores)},
+		{"generator runs on", cores(env.GeneratorCores)},
 		{"memory", memory},
 		{"system", join(" ", join("/", env.OS, env.Arch), env.Kernel)},
 		{"abreast", env.Version},
@@ -165,7 +165,13 @@ func cores(numbers []int) string {
 	for i, n := range numbers {
 		parts[i] = strconv.Itoa(n)
 	}
-	return strings.Join(parts, ", ")
+	switch len(parts) {
+	case 0:
+		return ""
+	case 1:
+		return "core " + parts[0]
+	}
+	return "cores " + strings.Join(parts, ", ")
 }
 
 // remarks tells what a workload's figures can't: how a search or a ramp ended, how a drain was

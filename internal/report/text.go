@@ -47,7 +47,7 @@ func writeText(w io.Writer, in Input) error {
 }
 
 func (v *view) legend() []doc.Block {
-	text := "± is the 95% interval"
+	text := "± or ×÷ is the 95% interval"
 	if v.record.Run.Rounds == 1 {
 		text = "One round gives no interval"
 	}
@@ -55,10 +55,32 @@ func (v *view) legend() []doc.Block {
 		text += "; against the baseline: ✓ better, ✗ worse, = same within " + number.Percent(v.Margin) + ", ? unclear"
 	}
 	blocks := []doc.Block{doc.Say(doc.Soft, text)}
+	if v.decidedDespiteOverlap() {
+		blocks = append(blocks, doc.Say(doc.Soft, paired))
+	}
 	if slices.ContainsFunc(v.Results, func(r analysis.Result) bool { return r.Void }) {
 		blocks = append(blocks, doc.Say(doc.Warn, "A figure in (brackets) is void: the finding marked beside it says why."))
 	}
 	return blocks
+}
+
+// paired explains what would else look like a contradiction.
+const paired = "Subjects are compared round by round, so a verdict can be sure where their intervals overlap."
+
+func (v *view) decidedDespiteOverlap() bool {
+	for _, closing := range v.Verdicts {
+		for _, c := range closing.Judged {
+			a, b := v.results[keyOf(c.Measure, c.Subject)], v.results[keyOf(c.Measure, c.Baseline)]
+			if c.Verdict != analysis.Better && c.Verdict != analysis.Worse || len(c.Values) == 0 || a == nil || b == nil {
+				continue
+			}
+			aLow, aHigh := interval(a.Low, a.High)
+			if bLow, bHigh := interval(b.Low, b.High); aLow < bHigh && bLow < aHigh {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (v *view) workloadText(w *workload) []doc.Block {

@@ -49,7 +49,11 @@ func (b Bars) draw(c *canvas) {
 		c.rect(class+ColorClass(bar.Color), left, c.y+3, max(end-left, 1), 14)
 		if bar.High > bar.Low {
 			end = x(bar.High)
-			fmt.Fprintf(c, `<path class="error" d="M%s %sv6m0-3H%sm0-3v6"/>`, num(x(bar.Low)), num(c.y+7), num(end))
+			tip := "m0-3v6"
+			if bar.High > s.high {
+				tip = "m-4-3l4 3l-4 3" // an arrow, since it runs on past the scale
+			}
+			fmt.Fprintf(c, `<path class="error" d="M%s %sv6m0-3H%s%s"/>`, num(x(bar.Low)), num(c.y+7), num(end), tip)
 		}
 		c.text("label", end+6, c.y+14, bar.Text)
 		c.y += 21
