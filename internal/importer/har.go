@@ -42,6 +42,7 @@ func (d *draft) readHAR(text string) error {
 	if err != nil {
 		return err
 	}
+	d.sortEntries(entries)
 	var origins []string
 	steps := make([]*step, len(entries))
 	for i, entry := range entries {
@@ -93,16 +94,26 @@ func parseHAR(text string) ([]harEntry, error) {
 	if err != nil || har.Log == nil {
 		return nil, errors.New(`this JSON has no "log", so it is not a HAR file: use "Save all as HAR" in a browser's network panel`)
 	}
-	// The format does not promise an order.
-	if entries := har.Log.Entries; !slices.ContainsFunc(entries, func(e harEntry) bool { return e.start().IsZero() }) {
-		slices.SortStableFunc(entries, func(a, b harEntry) int { return a.start().Compare(b.start()) })
-	}
 	return har.Log.Entries, nil
 }
 
+// sortEntries puts requests in the order of their starts, which the format does not promise.
+func (d *draft) sortEntries(entries []harEntry) {
+	if at := slices.IndexFunc(entries, func(e harEntry) bool { return e.start().IsZero() }); at < 0 {
+		slices.SortStableFunc(entries, func(a, b harEntry) int { return a.start().Compare(b.start()) })
+	} else if len(entries) > 1 {
+		d.note("The startedDateTime of request %d is not an ISO 8601 time, so the requests keep the file's order.", at+1)
+	}
+}
+
+// start is zero for a time that cannot be read.
 func (e harEntry) start() time.Time {
-	started, _ := time.Parse(time.RFC3339Nano, e.Started)
-	return started
+	for _, zone := range []string{"Z07:00", "Z0700", ""} {
+		if started, err := time.Parse("2006-01-02T15:04:05"+zone, strings.Replace(e.Started, " ", "T", 1)); err == nil {
+			return started
+		}
+	}
+	return time.Time{}
 }
 
 func (d *draft) harStep(entry harEntry) (*step, error) {

@@ -49,3 +49,12 @@ func TestHARWithNothingToSendIsRefused(t *testing.T) {
 	wantRefusal(t, `{"log": {"entries": []}}`, "no HTTP request")
 	wantRefusal(t, "{\"log\": {\"entries\": [\n{\"request\": {\"url\": 5}}]}}", "line 2")
 }
+
+func TestHAROrderIsByTimeOrSaysThatItIsNot(t *testing.T) {
+	for _, written := range []string{"2026-01-01T11:00:00+0100", "2026-01-01 10:00:00.000Z", "2026-01-01T10:00:00"} {
+		if first := mustConvert(t, strings.Replace(recording, "2026-01-01T10:00:00Z", written, 1)).cell.AllSteps()[0]; first.Request != "POST /login" {
+			t.Errorf("with %s the first request is %s", written, first.Request)
+		}
+	}
+	mustConvert(t, strings.Replace(recording, "2026-01-01T10:00:00Z", "1/1/26", 1)).wantNotes(t, "file's order")
+}

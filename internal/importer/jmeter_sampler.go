@@ -69,6 +69,9 @@ func (p *plan) readTarget(s *step, settings []*element) error {
 		return fmt.Errorf("its method %s is not a fixed word", settings[0].get("HTTPSampler.method"))
 	}
 	address := p.setting(settings, "path")
+	if strings.HasPrefix(address, mark) {
+		p.note("The path of %s starts with a variable, whose value is escaped as one segment: write out its slashes.", settings[0])
+	}
 	if !urlPattern.MatchString(address) {
 		address = p.server(settings) + "/" + strings.TrimPrefix(address, "/")
 	}
