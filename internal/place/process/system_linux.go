@@ -20,6 +20,10 @@ func becomeSupervisor() {
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 	// Under another name it survives a kill by the tool's name, and can clean up.
 	_ = os.WriteFile("/proc/self/comm", []byte("supervisor"), 0)
+	// The scheduler may treat a new session as a group of its own, which would escape "nice".
+	if priority, err := unix.Getpriority(unix.PRIO_PROCESS, 0); err == nil && priority < 20 {
+		_ = os.WriteFile("/proc/self/autogroup", []byte(strconv.Itoa(20-priority)), 0)
+	}
 }
 
 // confine prepares this thread and the attributes for the command's fork, which inherits from both.

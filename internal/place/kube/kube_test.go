@@ -1,0 +1,78 @@
+package kube
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"abreast/internal/place"
+	"abreast/internal/result"
+	"abreast/internal/study"
+)
+
+var update = flag.Bool("update", false, "write the golden files")
+
+func TestTheManifests(t *testing.T) {
+	t.Setenv("TOKEN", "hunter2")
+	var out bytes.Buffer
+	err := Print(&out, Options{Generators: 2, Through: Ingress, IngressClass: "traefik"}, []place.StartSpec{
+		{Name: "pg", Dependency: true, Built: place.Built{Image: "postgres:17"}, Port: 5432, Ready: study.Ready{Run: "pg_isready"}},
+		{
+			Name: "Go@main", Run: `./app -max $((MEMORY / 4))`, Ready: study.Ready{Path: "/health"},
+			Limits: study.Limits{CPUs: 0.5, Memory: 250e6, Replicas: 100}, Env: map[string]string{"DB": "${SCRATCH}/db", "KEY": "${TOKEN}"},
+		},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	const golden = "testdata/manifests.yaml"
+	got := strings.ReplaceAll(out.String(), "arch: "+runtime.GOARCH, "arch: ARCH")
+	if *update {
+		if err := os.WriteFile(golden, []byte(got), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, _ := os.ReadFile(golden)
+	if diff := cmp.Diff(string(want), got); diff != "" {
+		t.Errorf("run with -update if this is meant:\n%s", diff)
+	}
+	for document := range strings.SplitSeq(strings.TrimPrefix(got, "---\n"), "---\n") {
+		if !strings.Contains(document, "app.kubernetes.io/managed-by: abreast") || strings.Contains(document, "hunter2") ||
+			strings.Contains(document, "containers:") && !strings.Contains(document, "runAsNonRoot: true") {
+			t.Errorf("this lacks the label, shows a secret or may run as root:\n%s", document)
+		}
+	}
+}
+
+func TestEachTroubleOfAPodIsNamed(t *testing.T) {
+	container := func(state string) string {
+		return `{"containerStatuses": [{"name": "main", "image": "a:1", ` + state + `}]}`
+	}
+	for _, c := range []struct {
+		status string
+		kind   result.FailureKind
+		what   string
+	}{
+		{container(`"state": {"waiting": {"reason": "ErrImagePull", "message": "not found"}}`), result.FailedStart, "a:1, that the cluster cannot pull (not found)"},
+		{container(`"state": {"running": {}}, "lastState": {"terminated": {"reason": "OOMKilled", "exitCode": 137}}`), result.FailedMemory, "OOMKilled"},
+		{container(`"state": {"terminated": {"reason": "Error", "exitCode": 3}}`), result.FailedDied, "exit status 3"},
+		{container(`"state": {"waiting": {"reason": "CreateContainerConfigError", "message": "no secret"}}`), result.FailedStart, "no secret"},
+		{`{"phase": "Failed", "reason": "Evicted", "message": "low on disk"}`, result.FailedDied, "Evicted: low on disk"},
+		{`{"conditions": [{"type": "PodScheduled", "reason": "Unschedulable", "message": "Insufficient cpu"}]}`, result.FailedStart, "scheduled (Insufficient cpu)"},
+		{`{"conditions": [{"type": "Ready", "status": "True"}]}`, "", ""},
+	} {
+		var w podWatch
+		w.replace(nil)
+		w.read(json.NewDecoder(strings.NewReader(`{"type": "ADDED", "object": {"metadata": {"name": "p", "labels": {"abreast.app": "a"}}, "status": ` + c.status + `}}`)))
+		if _, got := w.await(t.Context(), "a", 1, time.Millisecond); got.kind != c.kind || !strings.Contains(got.what, c.what) {
+			t.Errorf("%s gave %+v", c.status, got)
+		}
+	}
+}
