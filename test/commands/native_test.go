@@ -1,0 +1,7 @@
+//go:build linux && slow
+
+package commands_test
+
+import "testing"
+
+func TestSlowEveryNativeImageKeepsItsContract(t *testing.T) { verifyBuiltins(t, true) }

@@ -1,0 +1,52 @@
+// Package project_test holds the project's own rules: the layers of its imports, and its docs.
+package project_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// layers go from the top down. A package imports from its own folder and from lower layers only.
+var layers = [][]string{
+	{"cli"},
+	{"run"},
+	{"report"},
+	{"analysis"},
+	{"place"},
+	{"toolchain"},
+	{"httpload", "k6load", "kafkaload", "echo"},
+	{"importer"},
+	{"study"},
+	{"result"},
+	{"builtin"},
+	{"testserver", "needtest"},
+}
+
+func layerOf(t *testing.T, pkg string) (folder string, layer int) {
+	folder, _, _ = strings.Cut(strings.TrimPrefix(pkg, "abreast/internal/"), "/")
+	if layer = slices.IndexFunc(layers, func(l []string) bool { return slices.Contains(l, folder) }); layer < 0 {
+		t.Errorf("%s is in no layer", pkg)
+	}
+	return folder, layer
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "abreast/internal/...").Output()
+	if err != nil || len(out) == 0 {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(out)) {
+		packages := strings.Fields(line)
+		folder, layer := layerOf(t, packages[0])
+		for _, imported := range packages[1:] {
+			if !strings.HasPrefix(imported, "abreast/") {
+				continue
+			}
+			if other, below := layerOf(t, imported); other != folder && below <= layer {
+				t.Errorf("%s imports %s, which is not below it", packages[0], imported)
+			}
+		}
+	}
+}
