@@ -22,7 +22,8 @@ func (r *Runner) runDrain(ctx context.Context, b *batch, s *subject) error {
 	defer stopWatching()
 	var topic *kafkaload.Preloaded
 	var watch *kafkaload.Watch
-	var options kafkaload.WatchOptions
+	// A subject that is given long to get ready is given as long to reach its first message.
+	options := kafkaload.WatchOptions{Patience: max(s.Ready.Timeout.D(), time.Minute)}
 	var usage meter
 	v, err := r.start(ctx, s, launch{
 		cell: cell, vars: b.vars,
