@@ -14,20 +14,25 @@ func waitSeconds(load *result.Load) float64 {
 // thinkShare is the share of their time in which users thought. A k6 script does not say, so
 // there it is the time in which they did not wait.
 func thinkShare(t *result.Trial) float64 {
-	if !loaded(t) || subjectSaturated(t) {
+	if !loaded(t) {
 		return 0
 	}
 	load := t.Load
 	if load.ThinkSeconds > 0 {
 		return load.ThinkSeconds / (load.ThinkSeconds + waitSeconds(load))
 	}
-	if t.Script != nil && load.Connections.Planned > 0 && generatorBusy(load) < 0.5 {
+	if t.Script != nil && load.Connections.Planned > 0 && generatorBusy(load)*load.Seconds < offered(t)/2 {
 		return 1 - waitSeconds(load)/load.Seconds/float64(load.Connections.Planned)
 	}
 	return 0
 }
 
-func thinks(t *result.Trial) bool { return thinkShare(t) >= 0.5 }
+// thinks is true where think time sets the throughput. A saturated subject sets it itself, unless
+// its answers are so quick that no subject could get much more.
+func thinks(t *result.Trial) bool {
+	share := thinkShare(t)
+	return share >= 0.9 || share >= 0.5 && !subjectSaturated(t)
+}
 
 // rampShare is the share of a load's time in which fewer connections were active than at its top.
 func rampShare(load *result.Load) float64 {

@@ -46,6 +46,14 @@ func thinking(share float64) change {
 	return func(t *result.Trial) { t.Load.ThinkSeconds = waitSeconds(t.Load) * share / (1 - share) }
 }
 
+// scripted gives a k6 script's trial, whose 16 users wait for this many of their 80 seconds.
+func scripted(failedChecks int64, waitSeconds float64) change {
+	return func(t *result.Trial) {
+		t.Script = &result.Script{ChecksPassed: 9, ChecksFailed: failedChecks}
+		setLatency(t, waitSeconds)
+	}
+}
+
 func using(d result.DependencyUse) change {
 	return func(t *result.Trial) { d.Name = "mock"; t.Dependencies = []result.DependencyUse{d} }
 }
@@ -119,7 +127,7 @@ var findingCases = []struct {
 	{name: "sound"},
 	{name: "error pages", b: failing(600), want: "failed-requests invalid", says: "1.2% of its requests", voids: "throughput latency_p95 rss_peak"},
 	{name: "a few errors", b: failing(400), want: "failed-requests warning"},
-	{name: "failed script checks", b: func(t *result.Trial) { t.Script = &result.Script{ChecksPassed: 9, ChecksFailed: 1} }, want: "failed-requests invalid", says: "checks", voids: "throughput latency_p95 rss_peak"},
+	{name: "failed script checks", b: scripted(1, 75), want: "failed-requests invalid", says: "checks", voids: "throughput latency_p95 rss_peak"},
 	{name: "failed study checks", run: func(r *result.Run) { r.Subjects[1].Wrong = []result.Sample{{Request: "GET /x", Problem: "status 404"}} }, want: "failed-requests invalid", says: "GET /x: status 404", voids: "throughput latency_p95 rss_peak"},
 	{name: "a breakpoint's failures", both: all(breaking("errors"), ramping(19), failing(9000), dying(result.FailedMemory)), run: shape(result.ShapeBreakpoint)},
 	{name: "text for a number", b: differing5(false), want: "unequal-answers invalid", says: `5 from a, but "5" from b`, voids: "throughput latency_p95 rss_peak"},
@@ -148,6 +156,10 @@ var findingCases = []struct {
 	{name: "a busy mock behind a saturated subject", both: using(result.DependencyUse{CPUSeconds: 4.9, Cores: 4})},
 
 	{name: "think time", both: all(idle, thinking(0.95)), want: "pacing-bound warning", says: "95% of their time", voids: "throughput"},
+	{name: "think time on a machine with no CPU to spare", both: thinking(0.95), want: "pacing-bound warning", voids: "throughput"},
+	{name: "thinking users who saturate the subject", both: thinking(0.6)},
+	{name: "a script that sleeps", both: all(idle, scripted(0, 2)), want: "pacing-bound warning", voids: "throughput"},
+	{name: "a script that does not", both: all(idle, scripted(0, 75))},
 	{name: "a little think time", both: all(idle, thinking(0.2))},
 	{name: "a ramp", both: all(idle, moving(1000, 9000), ramping(12)), want: "pacing-bound warning", says: "ramp", voids: "throughput"},
 	{name: "a short ramp", both: all(moving(1000, 9000), ramping(2))},

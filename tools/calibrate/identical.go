@@ -16,7 +16,7 @@ func newIdenticalTable() *table {
 
 // identical compares the test server with itself.
 func (l *lab) identical(ctx context.Context) (*table, error) {
-	study, err := l.pair(l.working(0.2), l.working(0.2), "rounds: 4", "connections: 8, warmup: 50ms, duration: 200ms")
+	study, err := l.pair(l.working(0.2), l.working(0.2), "rounds: 4\nschedule: slices\nslice: 50ms", "connections: 8, warmup: 50ms, duration: 200ms")
 	if err != nil {
 		return nil, err
 	}
