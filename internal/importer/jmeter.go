@@ -216,9 +216,12 @@ func scopeOf(e *element) []*element {
 }
 
 func (p *plan) readChildren(parent *element, outer []*element) error {
+	if p.visits += 1 + len(parent.children); p.visits > 100*MaxSteps {
+		return errTooLong
+	}
 	scope := slices.Concat(outer, scopeOf(parent))
 	for _, e := range parent.children {
-		if p.visits++; p.visits > 100*MaxSteps || len(p.group.steps)+len(p.group.login) > MaxSteps {
+		if len(p.group.steps)+len(p.group.login) > MaxSteps {
 			return errTooLong
 		}
 		switch {
