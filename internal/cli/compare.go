@@ -19,6 +19,7 @@ import (
 type comparison struct {
 	request              requestFlags
 	path, prepare, ready string
+	requests             countFlag
 	names                []string
 	ignore, unordered    []string
 }
@@ -42,6 +43,9 @@ Put a command in 'single quotes', so that your shell leaves its $PORT alone.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if c.requests > 0 && cmd.Flags().Changed("duration") {
+				return usagef("-n and -d both set a trial's length: leave one out")
+			}
 			made, err := c.study(args)
 			if err != nil {
 				return err
@@ -61,6 +65,7 @@ Put a command in 'single quotes', so that your shell leaves its $PORT alone.`,
 	flags.StringSliceVar(&c.ignore, "ignore", nil, "JSON `FIELDS` that may differ between subjects; . is the whole body")
 	flags.StringSliceVar(&c.unordered, "unordered", nil, "JSON `ARRAYS` whose order may differ; . is the whole body")
 	m.register(cmd, "d")
+	flags.VarP(&c.requests, "requests", "n", "measure `N` requests in each trial, instead of a duration")
 	c.request.register(flags)
 	return cmd
 }
@@ -92,6 +97,10 @@ func (c *comparison) study(args []string) (*study.Study, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.ready != "" && !slices.ContainsFunc(s.Subjects, func(subject *study.Subject) bool { return subject.URL == "" }) {
+		return nil, usagef("--ready is for commands, and a URL is already up: leave it out")
+	}
+	workload.Iterations = int64(c.requests)
 	s.Workloads = []*study.Workload{workload}
 	return study.New(s)
 }

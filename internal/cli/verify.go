@@ -76,6 +76,10 @@ func (a *app) showVerified(verified []run.Verified, skipped []result.Skipped) er
 		case wrong > 0:
 			status = max(status, statusInvalid)
 			line("FAIL  %s", v.Subject)
+		case v.Checked == 0:
+			line("ok    %s: it starts", v.Subject)
+		case v.Checked == 1:
+			line("ok    %s: 1 answer checked", v.Subject)
 		default:
 			line("ok    %s: %d answers checked", v.Subject, v.Checked)
 		}

@@ -24,6 +24,7 @@ func (r *Runner) runBatch(ctx context.Context, b *batch) error {
 			return err
 		}
 		r.setSchedule(b, study.Blocks, string(why))
+		r.clock.leaveOut(r.clock.began)
 	}
 	for _, s := range subjects {
 		if err := r.runBlock(ctx, b, s); err != nil {
@@ -53,10 +54,13 @@ func (r *Runner) runBlock(ctx context.Context, b *batch, s *subject) error {
 		if err != nil || i == len(cells)-1 {
 			err = firstError(err, v.stop())
 		}
-		if err := firstError(t.fail(err), ctx.Err()); err != nil {
+		if err != nil && ctx.Err() != nil { // an interruption is no failure, and a finished trial is still kept
+			return ctx.Err()
+		}
+		if err := t.fail(err); err != nil {
 			return err
 		}
-		if err := r.keep([]*trial{t}); err != nil || t.Failure != nil {
+		if err := firstError(r.keep([]*trial{t}), ctx.Err()); err != nil || t.Failure != nil {
 			return err
 		}
 	}

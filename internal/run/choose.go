@@ -133,6 +133,7 @@ func (r *Runner) watchIdle(ctx context.Context, b *batch, trials []*trial) error
 		return nil
 	}
 	r.doingIn(b, b.cells[0], "watching the subjects idle")
+	defer r.clock.leaveOut(time.Now())
 	// A look spans a timer of two seconds, or of one where the whole measurement is that short.
 	length := 2100 * time.Millisecond
 	if b.cells[0].Duration.D()*time.Duration(r.Plan.Rounds) < 2*length {
@@ -169,12 +170,11 @@ func (r *Runner) watchIdle(ctx context.Context, b *batch, trials []*trial) error
 }
 
 // checkPilot looks at the subjects once they are warm.
-func (r *Runner) checkPilot(trials []*trial, slice time.Duration) error {
-	const fewestSlices = 4
+func (r *Runner) checkPilot(trials []*trial) error {
 	writers := map[string]string{}
 	for _, t := range sound(trials) {
-		if r.Plan.Slice == 0 && slice > shortestSlice && t.last.Mean*answersPerSlice > t.cell.Duration.D()/fewestSlices {
-			return needsBlocks(fmt.Sprintf("the answers of %s take %.0f ms, too long for slices", t.Subject, result.Millis(t.last.Mean)))
+		if err := r.checkLatency(t, t.last.Mean); err != nil {
+			return err
 		}
 		if t.service.instance == nil {
 			continue
@@ -190,6 +190,25 @@ func (r *Runner) checkPilot(trials []*trial, slice time.Duration) error {
 		}
 	}
 	return checkStalls(trials)
+}
+
+// checkLatency refuses slices where those that suit a mean latency would be too few.
+func (r *Runner) checkLatency(t *trial, mean time.Duration) error {
+	const fewestSlices = 4
+	if r.Plan.Slice == 0 && mean*answersPerSlice > max(shortestSlice, t.cell.Duration.D()/fewestSlices) {
+		return needsBlocks(fmt.Sprintf("the answers of %s take %.0f ms, too long for slices", t.Subject, result.Millis(mean)))
+	}
+	return nil
+}
+
+// checkSlowAnswers judges by the slices themselves where no warm-up has shown the latency.
+func (r *Runner) checkSlowAnswers(trials []*trial) error {
+	for _, t := range sound(trials) {
+		if err := r.checkLatency(t, t.usual); err != nil && t.Warmup == nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // shortestStall is longer than a collector's usual pause, and than a hiccup of a busy machine.

@@ -37,13 +37,16 @@ func (c *clock) begin(next int) {
 	c.current, c.began = next, time.Now()
 }
 
+// leaveOut keeps the time since a moment from being learnt, since later rounds will not spend it.
+func (c *clock) leaveOut(since time.Time) { c.began = c.began.Add(time.Since(since)) }
+
 func (c *clock) left() time.Duration {
 	var left time.Duration
 	for _, d := range c.expected[c.current:] {
 		left += d
 	}
 	if !c.began.IsZero() {
-		left -= min(time.Since(c.began), c.expected[c.current])
+		left = max(left-min(time.Since(c.began), c.expected[c.current]), time.Second) // 0 would stand for unknown
 	}
 	return left
 }
@@ -63,12 +66,13 @@ func (r *Runner) announce() {
 	}
 	var whole clock
 	whole.plan(r.batches, r.estimate)
+	total := whole.left() + r.overhead()
 	builds := ""
 	if slices.ContainsFunc(r.subjects, func(s *subject) bool { return s.Build != "" }) {
 		builds = " after the builds"
 	}
 	r.Progress.Say(fmt.Sprintf("%s: %s, %s, %s: about %s%s", r.Plan.Name, plural(len(r.subjects), "subject"),
-		plural(cells, "cell"), plural(r.Plan.Rounds, "round"), roughly(whole.left()), builds))
+		plural(cells, "cell"), plural(r.Plan.Rounds, "round"), roughly(total), builds))
 }
 
 func plural(n int, noun string) string {
@@ -92,14 +96,29 @@ func roughly(d time.Duration) string {
 func (r *Runner) estimate(b *batch) time.Duration {
 	var total time.Duration
 	for _, s := range r.subjects {
-		start, warmup := 2*settle, leastFirstWindows*window*3/2
-		if s.tools.Versions["jdk"] != "" && s.tools.Versions["native-image"] == "" {
-			start, warmup = 2*time.Second, 12*time.Second
-		}
+		start, warmup := usualTimes(s)
 		for _, cell := range r.owed(b, s) {
 			total += start + warmupTime(cell, warmup) + loadTime(cell)
 			start, warmup = 0, max(warmup/8, leastWindows*window*3/2)
 		}
+	}
+	return total
+}
+
+// usualTimes guesses how long a subject takes to start, and to warm up.
+func usualTimes(s *subject) (start, warmup time.Duration) {
+	if s.tools.Versions["jdk"] != "" && s.tools.Versions["native-image"] == "" {
+		return 2 * time.Second, 12 * time.Second
+	}
+	return 2 * settle, leastFirstWindows * window * 3 / 2
+}
+
+// overhead guesses the time of the checks, which have starts of their own.
+func (r *Runner) overhead() time.Duration {
+	var total time.Duration
+	for _, s := range r.subjects {
+		start, _ := usualTimes(s)
+		total += start * time.Duration(len(groupsOf(r.Plan))+min(len(r.Plan.Checks), 1))
 	}
 	return total
 }

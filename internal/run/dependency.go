@@ -59,9 +59,9 @@ func (s sharedFailure) Error() string { return describe(s.failure) }
 func (r *Runner) blame(d *study.Dependency, err error) error {
 	var cause *result.Failure
 	if !errors.As(err, &cause) {
-		cause = &result.Failure{Message: err.Error()}
+		cause = &result.Failure{Message: fmt.Sprintf("The dependency %s failed: %v.", d.Name, err)}
 	}
-	failure := r.scrubFailure(&result.Failure{Kind: result.FailedDependency, Message: "the dependency " + d.Name + " failed: " + cause.Message, Log: cause.Log})
+	failure := r.scrubFailure(&result.Failure{Kind: result.FailedDependency, Message: cause.Message, Log: cause.Log})
 	if d.Per == study.PerRun {
 		return sharedFailure{failure}
 	}

@@ -15,8 +15,7 @@ import (
 func (r *Runner) runDrain(ctx context.Context, b *batch, s *subject) error {
 	cell := b.cells[0]
 	r.doingIn(b, cell, "draining with "+s.Name)
-	spec := *cell.Kafka
-	spec.Value = study.Expand(spec.Value, cell.Params.Get)
+	spec := cell.Kafka
 
 	watching, stopWatching := context.WithCancel(ctx)
 	defer stopWatching()
@@ -28,14 +27,13 @@ func (r *Runner) runDrain(ctx context.Context, b *batch, s *subject) error {
 	v, err := r.start(ctx, s, launch{
 		cell: cell, vars: b.vars,
 		before: func(v *service) (vars map[string]string, err error) {
-			broker := v.dependency(spec.Broker)
-			if topic, err = kafkaload.Prepare(ctx, broker.addr, spec); err != nil {
-				return nil, firstError(ctx.Err(), r.blame(broker.Dependency, err))
+			if topic, vars, err = v.fillTopic(ctx, cell, spec.Messages); err != nil {
+				return nil, err
 			}
 			if spec.Calls != "" {
 				options.Calls = callsOf(v.dependency(spec.Calls))
 			}
-			return map[string]string{"KAFKA_TOPIC": topic.Topic, "KAFKA_GROUP": topic.Group}, usage.begin(ctx, v)
+			return vars, usage.begin(ctx, v)
 		},
 		just: func() { watch = topic.Watch(watching, options) },
 	})
@@ -53,6 +51,17 @@ func (r *Runner) runDrain(ctx context.Context, b *batch, s *subject) error {
 		return err
 	}
 	return r.keep([]*trial{t})
+}
+
+// fillTopic makes a cell's topic, and gives the variables by which the subject finds it.
+func (v *service) fillTopic(ctx context.Context, cell *study.Cell, messages int) (*kafkaload.Preloaded, map[string]string, error) {
+	spec, broker := *cell.Kafka, v.dependency(cell.Kafka.Broker)
+	spec.Value, spec.Messages = study.Expand(spec.Value, cell.Params.Get), messages
+	topic, err := kafkaload.Prepare(ctx, broker.addr, spec)
+	if err != nil {
+		return nil, nil, firstError(ctx.Err(), v.runner.blame(broker.Dependency, err))
+	}
+	return topic, map[string]string{"KAFKA_TOPIC": topic.Topic, "KAFKA_GROUP": topic.Group}, nil
 }
 
 func callsOf(d *dependency) func(context.Context) (kafkaload.Calls, error) {
@@ -73,8 +82,8 @@ func (t *trial) drain(ctx context.Context, watch *kafkaload.Watch, stopWatching 
 		return err
 	})
 	if errors.Is(err, kafkaload.ErrNothingHandled) {
-		return &result.Failure{Kind: result.FailedStart, Message: t.Subject + " handled no message: it must read $KAFKA_TOPIC " +
-			"from the earliest offset, in the group $KAFKA_GROUP, and commit its offsets or call the echo"}
+		return &result.Failure{Kind: result.FailedStart, Message: "The subject " + t.Subject + " handled no message: it must read $KAFKA_TOPIC " +
+			"from the earliest offset, in the group $KAFKA_GROUP, and commit its offsets or call the echo."}
 	}
 	if err != nil {
 		return err

@@ -66,15 +66,13 @@ func (v *service) seed(ctx context.Context, cell *study.Cell, job httpload.Job) 
 	if len(cell.Setup) == 0 || v.seeded[cell.Name] != nil {
 		return nil
 	}
-	// Setup comes first, since it may make the account, unless it uses what the login captures.
 	captured := func(name string) bool {
 		return slices.ContainsFunc(cell.Login, func(s study.Step) bool { _, ok := s.Capture[name]; return ok })
 	}
-	steps := slices.Clone(cell.Setup)
-	if !slices.ContainsFunc(steps, func(s study.Step) bool { return slices.ContainsFunc(s.Variables(), captured) }) {
+	if !cell.SetupNeedsLogin() {
 		job.Login = nil
 	}
-	walked, err := v.walk(ctx, job, steps)
+	walked, err := v.walk(ctx, job, cell.Setup)
 	if err != nil {
 		return err
 	}
@@ -82,7 +80,7 @@ func (v *service) seed(ctx context.Context, cell *study.Cell, job httpload.Job) 
 		if answer.Problem != "" {
 			return &result.Failure{
 				Kind: result.FailedSetup, Log: v.runner.excerpt(answer.Body),
-				Message: fmt.Sprintf("%s answered the setup step %s wrongly: %s", v.subject.Name, answer.Request, answer.Problem),
+				Message: fmt.Sprintf("The subject %s answered the setup step %s wrongly: %s.", v.subject.Name, answer.Request, answer.Problem),
 			}
 		}
 	}
@@ -179,6 +177,17 @@ func (f *fleet) take() (*result.Load, error) {
 		}
 	}
 	return all, nil
+}
+
+// secrets gives what the users' logins captured. A member that has died has no more to tell.
+func (f *fleet) secrets() []string {
+	var all []string
+	for _, member := range f.members {
+		if secrets, err := member.Secrets(); err == nil {
+			all = append(all, secrets...)
+		}
+	}
+	return all
 }
 
 func (f *fleet) close() error {

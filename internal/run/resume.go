@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"abreast/internal/result"
@@ -101,25 +102,34 @@ func (r *Runner) sameSources(earlier *result.Record) error {
 	return nil
 }
 
+// givenUp reports whether a subject is left out of the rest of a cell's workload.
+func (r *Runner) givenUp(s *subject, cell *study.Cell) bool {
+	return r.failures[[2]string{s.Name, cell.Name}] >= mostFailures
+}
+
 // mostFailures is how often a subject may fail in a workload before it is left out of the rest.
 const mostFailures = 2
 
 // owed lists the cells of a batch that a subject has yet to be measured in.
 func (r *Runner) owed(b *batch, s *subject) []*study.Cell {
-	if r.entry(s).Failure != nil || r.failures[[2]string{s.Name, b.cells[0].Name}] >= mostFailures {
+	cells := b.cells
+	if i := slices.IndexFunc(cells, func(c *study.Cell) bool { return r.givenUp(s, c) }); i >= 0 {
+		cells = cells[:i]
+	}
+	if r.entry(s).Failure != nil || len(cells) == 0 {
 		return nil
 	}
-	for i := len(b.cells) - 1; i >= 0; i-- {
-		t := r.recorded[trialKey{s.Name, b.cells[i].Name, b.cells[i].Params.String(), b.round}]
+	for i, cell := range slices.Backward(cells) {
+		t := r.recorded[trialKey{s.Name, cell.Name, cell.Params.String(), b.round}]
 		switch {
 		case t == nil:
-		case t.Failure != nil || i == len(b.cells)-1:
+		case t.Failure != nil || i == len(cells)-1:
 			return nil
-		case b.cells[len(b.cells)-1].After != "":
-			return b.cells // what goes on from another workload needs the state that that one leaves
+		case cells[len(cells)-1].After != "":
+			return cells // what goes on from another workload needs the state that that one leaves
 		default:
-			return b.cells[i+1:]
+			return cells[i+1:]
 		}
 	}
-	return b.cells
+	return cells
 }

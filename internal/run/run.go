@@ -89,6 +89,7 @@ func New(ctx context.Context, o Options) (*Runner, error) {
 		quiet: map[string]bool{}, recorded: map[trialKey]*result.Trial{}, failures: map[[2]string]int{}, nextSeq: 1,
 	}
 	r.learnSecrets()
+	r.scrubStepNames()
 	r.record = r.newRecord()
 	if err := errors.Join(r.findSubjects(ctx), r.checkLoads(ctx)); err != nil {
 		return nil, &Refusal{err}

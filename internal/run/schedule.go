@@ -107,7 +107,7 @@ func startKey(plan *study.Plan, cell *study.Cell) string {
 	}
 	for i := range cell.Setup {
 		for _, name := range cell.Setup[i].Variables() {
-			texts = append(texts, "$"+name)
+			texts = append(texts, "$"+name, cell.Vars[name])
 		}
 	}
 	key := fmt.Sprint(cell.Limits)
@@ -115,7 +115,7 @@ func startKey(plan *study.Plan, cell *study.Cell) string {
 		key += fmt.Sprint(" ", cell.Setup[i].Repeat)
 	}
 	for _, p := range cell.Params {
-		if slices.ContainsFunc(texts, func(text string) bool { return study.Mentions(text, p.Name) }) {
+		if slices.Contains(cell.OfStart, p.Name) || slices.ContainsFunc(texts, func(text string) bool { return study.Mentions(text, p.Name) }) {
 			key += fmt.Sprintf(" %s=%q", p.Name, p.Value)
 		}
 	}

@@ -26,15 +26,17 @@ func planOf(t *testing.T, workloads string) *study.Plan {
 }
 
 func TestCellsShareAStartUnlessTheyChangeIt(t *testing.T) {
-	const matrix = "  w: {request: /, matrix: {n: [1, 2], connections: [1, 2]}"
+	const matrix = "  w: {request: '/${n}', matrix: {n: [1, 2], connections: [1, 2]}"
 	for workloads, want := range map[string]string{
-		matrix + "}":                                   "[4]",
-		matrix + ", env: {N: '${n}'}}":                 "[2 2]",
-		matrix + ", limits: {cpus: '${n}'}}":           "[2 2]",
-		matrix + ", setup: ['/seed/${n}']}":            "[2 2]",
-		matrix + ", cold: true}":                       "[1 1 1 1]",
-		matrix + "}\n  x: {request: /, after: w}":      "[5]",
-		"  w: {request: /, matrix: {workers: [1, 2]}}": "[1 1]",
+		matrix + "}":                                        "[4]",
+		matrix + ", env: {N: '${n}'}}":                      "[2 2]",
+		matrix + ", limits: {cpus: '${n}'}}":                "[2 2]",
+		matrix + ", setup: ['/seed/${n}']}":                 "[2 2]",
+		matrix + ", vars: {m: '${n}'}, setup: ['/${m}']}":   "[2 2]",
+		"  w: {request: /, matrix: {for_a_script: [1, 2]}}": "[1 1]",
+		matrix + ", cold: true}":                            "[1 1 1 1]",
+		matrix + "}\n  x: {request: /, after: w}":           "[5]",
+		"  w: {request: /, matrix: {workers: [1, 2]}}":      "[1 1]",
 	} {
 		var sizes []int
 		for _, b := range layOut(planOf(t, workloads), 1) {
@@ -49,7 +51,7 @@ func TestCellsShareAStartUnlessTheyChangeIt(t *testing.T) {
 }
 
 func TestTheScheduleFollowsFromTheSeed(t *testing.T) {
-	plan := planOf(t, "  w: {request: /, matrix: {n: [1, 2, 3, 4, 5, 6]}}\n  x: {request: /, after: w}\n  y: {request: /}")
+	plan := planOf(t, "  w: {request: '/${n}', matrix: {n: [1, 2, 3, 4, 5, 6]}}\n  x: {request: /, after: w}\n  y: {request: /}")
 	rapid.Check(t, func(t *rapid.T) {
 		seed := rapid.Uint64Range(0, 1e9).Draw(t, "seed")
 		batches := layOut(plan, seed)

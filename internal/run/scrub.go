@@ -1,9 +1,11 @@
 package run
 
 import (
+	"cmp"
 	"maps"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,8 +17,12 @@ import (
 // learnSecrets collects those that are known before anything runs.
 func (r *Runner) learnSecrets() {
 	r.secrets.Add(slices.Collect(maps.Values(r.Plan.Outside))...)
+	commands := r.commands()
 	for _, variable := range os.Environ() {
-		if name, value, _ := strings.Cut(variable, "="); secret.Named(name) {
+		name, value, _ := strings.Cut(variable, "=")
+		// Paths and the address are no secrets, and a log without them is of no use.
+		used := study.Mentions(commands, name) && !filepath.IsAbs(value) && name != "HOST" && name != "PORT"
+		if used || secret.Named(name) {
 			r.secrets.Add(value)
 		}
 	}
@@ -26,7 +32,7 @@ func (r *Runner) learnSecrets() {
 		named = append(named, s.Env)
 		if u, err := url.Parse(s.URL); err == nil && u.User != nil {
 			password, _ := u.User.Password()
-			r.secrets.Add(password, u.User.Username()+":"+password)
+			r.secrets.Add(cmp.Or(password, u.User.Username()), u.User.Username()+":"+password) // a lone name is a token
 		}
 	}
 	for _, d := range r.Plan.Dependencies {
@@ -47,6 +53,31 @@ func (r *Runner) learnSecrets() {
 	for _, values := range named {
 		for name, value := range values {
 			r.secrets.AddNamed(name, value)
+		}
+	}
+}
+
+// commands is the text of all that the plan gives to a shell.
+func (r *Runner) commands() string {
+	all := []string{r.Plan.Hooks.BeforeStart, r.Plan.Hooks.AfterStop}
+	for _, s := range r.Plan.Subjects {
+		all = append(all, s.Fetch, s.Build, s.Package, s.Run, s.Ready.Run)
+	}
+	for _, d := range r.Plan.Dependencies {
+		all = append(all, d.Run, d.Ready.Run)
+	}
+	return strings.Join(all, "\n")
+}
+
+// scrubStepNames covers the steps that are named by their request, whose query may hold a key.
+func (r *Runner) scrubStepNames() {
+	for _, cell := range slices.Concat(r.Plan.Cells...) {
+		for _, flow := range cell.Mix {
+			for i, step := range flow.Steps {
+				if step.Name == step.Request {
+					flow.Steps[i].Name = new(secret.Set).Scrub(step.Name)
+				}
+			}
 		}
 	}
 }

@@ -1,13 +1,9 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/url"
-	"os"
 	"slices"
 	"time"
 
@@ -84,12 +80,7 @@ func (r *Runner) start(ctx context.Context, s *subject, l launch) (*service, err
 		return r.hook(context.WithoutCancel(ctx), place.HookSpec{Name: "after_stop", Run: r.Plan.Hooks.AfterStop, Env: env, Log: log})
 	}
 	if s.URL != "" {
-		env := append(os.Environ(), "URL="+s.URL)
-		for name, value := range vars {
-			env = append(env, name+"="+value)
-		}
-		v.leave = func() error { return after(env) }
-		return v, firstError(before(env), v.reach(ctx))
+		return v, v.join(ctx, vars, study.Merged(s.Env, l.cell.Env), before, after)
 	}
 
 	fmt.Fprintf(log, "--- %s: start for %s\n", time.Now().Format(time.TimeOnly), cellName(l.cell))
@@ -116,20 +107,6 @@ func (r *Runner) hook(ctx context.Context, spec place.HookSpec) error {
 	}
 	spec.Dir = r.Plan.Dir
 	return r.Place.Hook(ctx, spec)
-}
-
-// reach checks that something listens at a subject's URL.
-func (v *service) reach(ctx context.Context) error {
-	u, err := url.Parse(v.url)
-	if err != nil {
-		return err
-	}
-	conn, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), u.Scheme)))
-	if err != nil {
-		return firstError(ctx.Err(), &result.Failure{Kind: result.FailedStart, Message: fmt.Sprintf(
-			"The subject %s cannot be reached (%v). Start it first, or give the command that starts it.", v.subject.Name, err)})
-	}
-	return conn.Close()
 }
 
 // readIdle notes the memory of a service that has had no load yet.

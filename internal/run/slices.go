@@ -55,7 +55,7 @@ func (r *Runner) runSlices(ctx context.Context, b *batch, subjects []*subject) e
 		if i > 0 {
 			trials = nil
 			for _, v := range services {
-				if !v.failed {
+				if v.failed = v.failed || r.givenUp(v.subject, cell); !v.failed {
 					trials = append(trials, v.newTrial(b, cell))
 				}
 			}
@@ -107,7 +107,7 @@ func (r *Runner) sliceCell(ctx context.Context, trials []*trial, pilot bool) err
 	}
 	slice := r.sliceFor(trials)
 	if err == nil && pilot {
-		err = r.checkPilot(trials, slice)
+		err = r.checkPilot(trials)
 	}
 	if err == nil {
 		err = r.alternate(ctx, trials, slice, pilot)
@@ -116,7 +116,7 @@ func (r *Runner) sliceCell(ctx context.Context, trials []*trial, pilot bool) err
 		err = each(trials, func(t *trial) error { return t.finish(ctx) })
 	}
 	for _, t := range trials {
-		err = firstError(err, t.close())
+		err = firstError(err, t.fail(t.close()))
 	}
 	if err == nil && pilot {
 		r.setSchedule(b, study.Slices, "requests drive all of the subjects' work")
@@ -151,7 +151,7 @@ func (r *Runner) alternate(ctx context.Context, trials []*trial, slice time.Dura
 			return err
 		})
 		if err == nil && pilot {
-			err = checkStalls(trials)
+			err = firstError(checkStalls(trials), r.checkSlowAnswers(trials))
 		}
 		if err != nil {
 			return err

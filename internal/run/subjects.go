@@ -5,6 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -160,6 +164,7 @@ func (r *Runner) build(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case errors.As(err, &entry.Failure):
+			entry.Failure.Message += missedArtifact(s.Subject, entry.Failure.Log)
 			r.sayFailure(r.scrubFailure(entry.Failure))
 		case err != nil:
 			return fmt.Errorf("building %s: %w", s.Name, err)
@@ -171,6 +176,20 @@ func (r *Runner) build(ctx context.Context) error {
 		entry.ArtifactBytes, entry.ImageBytes = s.built.ArtifactBytes, s.built.ImageBytes
 	}
 	return nil
+}
+
+var missingFile = regexp.MustCompile(`(?im)^.*(no such file|not found|cannot find|can't open|ENOENT).*$`)
+
+// missedArtifact is the advice for a build that missed a file which was not copied, being an artifact.
+func missedArtifact(s *study.Subject, log string) string {
+	missed := strings.Join(missingFile.FindAllString(log, -1), "\n")
+	for _, pattern := range s.Artifact {
+		paths, _ := fs.Glob(os.DirFS(s.Dir), path.Clean(pattern)) // a bad pattern matches nothing
+		if slices.ContainsFunc(paths, func(p string) bool { return p != "." && strings.Contains(missed, path.Base(p)) }) {
+			return fmt.Sprintf(" An artifact is not copied for the build: if that reads %s, list it under sources too.", pattern)
+		}
+	}
+	return ""
 }
 
 func (r *Runner) sayFailure(f *result.Failure) { r.Progress.Say("error: " + describe(f)) }

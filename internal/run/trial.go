@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"abreast/internal/httpload"
@@ -23,6 +24,8 @@ type trial struct {
 	last httpload.Tick
 	// usual is the lowest mean latency of a burst, and stall the longest wait that stood out from it.
 	usual, stall time.Duration
+	// unanswered counts the requests that timed out since the last right answer.
+	unanswered int64
 	// compilerShare is that of the latest window of the warm-up.
 	compilerShare float64
 }
@@ -101,12 +104,26 @@ func (t *trial) burst(ctx context.Context, burst httpload.Burst) (tick httpload.
 	t.meter.advance(tick.Seconds)
 	var failure *result.Failure
 	if errors.As(err, &failure) && (failure.Kind == result.FailedDied || failure.Kind == result.FailedMemory) {
-		failure.Message += fmt.Sprintf(" (%s, after %.1f s of load)", t.level(burst), t.meter.at)
+		failure.Message = fmt.Sprintf("%s (%s, after %.1f s of load).", strings.TrimSuffix(failure.Message, "."), t.level(burst), t.meter.at)
 	}
-	if err == nil && tick.OK == 0 && t.isTimeout(tick.Max) && t.cell.Shape() != result.ShapeCapacity {
+	if err == nil && t.cell.Shape() != result.ShapeCapacity && t.isSilent(tick) {
 		err = t.silence()
 	}
 	return tick, err
+}
+
+// leastUnanswered is how many requests in a row must time out for a subject to count as hung. A
+// slice on one connection may hold a single request, which a sound subject can lose too.
+const leastUnanswered = 4
+
+// isSilent notes a burst, and reports whether the subject has stopped answering.
+func (t *trial) isSilent(tick httpload.Tick) bool {
+	if tick.OK > 0 {
+		t.unanswered = 0
+	} else if tick.Max >= t.cell.Timeout.D()*95/100 {
+		t.unanswered += tick.Failed
+	}
+	return t.unanswered >= leastUnanswered
 }
 
 func (t *trial) level(burst httpload.Burst) string {
@@ -119,11 +136,9 @@ func (t *trial) level(burst httpload.Burst) string {
 	return "at " + plural(t.fleet.connections, "connection")
 }
 
-func (t *trial) isTimeout(latency time.Duration) bool { return latency >= t.cell.Timeout.D()*95/100 }
-
 func (t *trial) silence() error {
 	return &result.Failure{Kind: result.FailedDied, Message: fmt.Sprintf(
-		"%s stopped answering: no request got a right answer within the timeout of %s. It hangs, or needs a longer `timeout`", t.Subject, t.cell.Timeout)}
+		"The subject %s stopped answering: no request got a right answer within the timeout of %s. It hangs, or needs a longer `timeout`.", t.Subject, t.cell.Timeout)}
 }
 
 // window measures one unbroken burst.
@@ -175,7 +190,7 @@ func (t *trial) checkAwake(ctx context.Context) error {
 	}
 	for range 3 { // some requests may never be answered by a subject that is awake
 		walked, err := t.service.walk(ctx, t.service.job(t.cell), t.cell.AllSteps()[:1])
-		if err != nil || walked.Answers[0].Kind != "timeout" {
+		if err != nil || len(walked.Answers) == 0 || walked.Answers[0].Kind != "timeout" {
 			return err
 		}
 	}
@@ -187,11 +202,7 @@ func (t *trial) close() error {
 	if t.fleet == nil {
 		return nil
 	}
-	for _, member := range t.fleet.members {
-		if secrets, err := member.Secrets(); err == nil { // one that has died has no more to tell
-			t.service.runner.secrets.Add(secrets...)
-		}
-	}
+	t.service.runner.secrets.Add(t.fleet.secrets()...)
 	err := t.fleet.close()
 	t.fleet = nil
 	return err

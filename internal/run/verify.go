@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"abreast/internal/httpload"
+	"abreast/internal/kafkaload"
 	"abreast/internal/result"
 	"abreast/internal/run/answers"
 	"abreast/internal/run/secret"
@@ -111,6 +112,13 @@ func (r *Runner) walkCells(ctx context.Context, s *subject, l launch, cells []*s
 	for _, cell := range cells {
 		r.rested[cellOf{s, cell}] = &rest{}
 	}
+	var topic *kafkaload.Preloaded
+	if l.cell.Kafka != nil { // a consumer may not start without its topic
+		l.before = func(v *service) (vars map[string]string, err error) {
+			topic, vars, err = v.fillTopic(ctx, l.cell, l.cell.Kafka.Partitions)
+			return vars, err
+		}
+	}
 	v, err := r.start(ctx, s, l)
 	next := r.nextSeq
 	r.nextSeq = seq
@@ -126,7 +134,10 @@ func (r *Runner) walkCells(ctx context.Context, s *subject, l launch, cells []*s
 		}
 	}
 	r.nextSeq = max(r.nextSeq, next)
-	return firstError(err, v.stop())
+	if err = firstError(err, v.stop()); topic != nil {
+		err = firstError(err, topic.Close(ctx))
+	}
+	return err
 }
 
 // judgeRest lists a subject's wrong answers to a cell, and those unlike its baseline's.

@@ -38,6 +38,7 @@ func (t *trial) witness(ctx context.Context) error {
 			found = steady(found, want, rightAnswer(after.Answers, got.Index), rules)
 		}
 		if len(found) > 0 {
+			r.secrets.Add(t.fleet.secrets()...)
 			d := r.difference(got.Request, t.service.subject, found[0])
 			d.UnderLoad = true
 			t.Differences = append(slices.Clip(t.Differences), d)

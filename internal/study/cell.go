@@ -17,6 +17,19 @@ type Cell struct {
 	// Table holds the rows of Data, and Authorities the text of CA.
 	Table       *Table
 	Authorities []byte
+	// OfStart names the variables of the matrix that the workload itself never uses, and so are for the subjects.
+	OfStart []string
+}
+
+// SetupNeedsLogin reports whether the setup uses what the login captures. Otherwise the setup
+// comes first, since it may make the account.
+func (c *Cell) SetupNeedsLogin() bool {
+	for i := range c.Setup {
+		if slices.ContainsFunc(c.Setup[i].Variables(), func(name string) bool { return captures(c.Login, name) && !captures(c.Setup[:i], name) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // Shape says how the cell's load is driven.
@@ -73,6 +86,7 @@ func (c *Cell) Bounds() []result.Threshold {
 func (s *Study) cells(w *Workload, set map[string][]string) []*Cell {
 	var cells []*Cell
 	var shared *Cell
+	ofStart := s.unusedAxes(w)
 	for _, params := range s.combinations(w, set) {
 		own := w
 		if s.source.varied[w] {
@@ -84,119 +98,28 @@ func (s *Study) cells(w *Workload, set map[string][]string) []*Cell {
 			shared = s.completeWorkload(own, shared)
 		}
 		cell := *shared
-		cell.Params = params
+		cell.Params, cell.OfStart = params, ofStart
 		s.applyParams(&cell, w)
 		cells = append(cells, &cell)
+		if cell.Cold != cells[0].Cold || !slices.Equal(cell.Thresholds, cells[0].Thresholds) {
+			s.source.fail(&w.Name, "cold and thresholds hold for all cells of %s, so they cannot use its matrix: split it into several workloads", w.Name)
+		}
 	}
 	return cells
-}
-
-// combinations gives the params of each cell. The matrix's last variable changes fastest.
-func (s *Study) combinations(w *Workload, set map[string][]string) []result.Params {
-	axes := slices.Clone(w.Matrix)
-	for _, name := range []string{"connections", "rate"} {
-		if set[name] != nil && axisOf(w, name) == nil && takes(w, name) {
-			axes = append(axes, &Axis{Name: name})
-		}
-	}
-	all := []result.Params{{}}
-	for _, axis := range axes {
-		values := axis.Values
-		if set[axis.Name] != nil {
-			values = set[axis.Name]
-		}
-		if len(all)*len(values) > MaxCells {
-			s.source.fail(&w.Matrix, "the matrix of %s has more than %d cells: give it fewer values", w.Name, MaxCells)
-			return all[:1]
-		}
-		s.checkAxis(axis, values)
-		var next []result.Params
-		for _, params := range all {
-			for _, value := range values {
-				next = append(next, append(slices.Clone(params), result.Param{Name: axis.Name, Value: value}))
-			}
-		}
-		if next != nil {
-			all = next
-		}
-	}
-	return all
-}
-
-func axisOf(w *Workload, name string) *Axis {
-	if i := slices.IndexFunc(w.Matrix, func(a *Axis) bool { return a.Name == name }); i >= 0 {
-		return w.Matrix[i]
-	}
-	return nil
-}
-
-// takes reports whether a workload's shape leaves its connections or its rate free to be set.
-func takes(w *Workload, key string) bool {
-	if w.Kafka != nil || w.K6 != "" || len(w.Stages) > 0 {
-		return false
-	}
-	return key == "connections" || w.Capacity == nil
-}
-
-func (s *Study) checkAxis(axis *Axis, values []string) {
-	reserved := append([]string{VarSeq, VarUUID, VarUser, VarNow, VarI}, startVariables...)
-	switch {
-	case !variablePattern.MatchString(axis.Name):
-		s.source.fail(&axis.Name, "%q cannot name a variable: use letters, digits and _", axis.Name)
-	case slices.Contains(reserved, axis.Name):
-		s.source.fail(&axis.Name, "${%s} is set by abreast: choose another name", axis.Name)
-	case len(values) == 0:
-		s.source.fail(&axis.Name, "%s has no values: give it at least one", axis.Name)
-	}
-	for i, value := range values {
-		if slices.Index(values, value) < i {
-			s.source.fail(&axis.Name, "%s has the value %s twice: remove one", axis.Name, value)
-		}
-	}
-}
-
-// applyParams sets the keys that a matrix variable of the same name stands for.
-func (s *Study) applyParams(c *Cell, w *Workload) {
-	for _, p := range c.Params {
-		var at any
-		if axis := axisOf(w, p.Name); axis != nil {
-			at = axis
-		}
-		var err error
-		switch p.Name {
-		case "connections":
-			err = setPlain(reflect.ValueOf(&c.Connections).Elem(), p.Value)
-			if err == nil && (c.Connections < 1 || c.Connections > MaxConnections) {
-				s.source.fail(at, "connections is %d: it must be from 1 to %d", c.Connections, MaxConnections)
-			}
-		case "rate":
-			err = setPlain(reflect.ValueOf(&c.Rate).Elem(), p.Value)
-			if err == nil && (c.Rate <= 0 || c.Rate > MaxRate) {
-				s.source.fail(at, "rate is %v: it must be above 0 and at most %d", c.Rate, MaxRate)
-			}
-		default:
-			continue
-		}
-		if err != nil {
-			s.source.fail(at, "%s: %v", p.Name, err)
-		}
-		if !takes(w, p.Name) && c.K6 == "" && !s.source.varied[w] {
-			s.source.fail(at, "the load of %s sets its own %s: remove it from the matrix", w.Name, p.Name)
-		}
-	}
 }
 
 // completeWorkload checks a workload and fills in its defaults. Files are read only if no other cell has.
 func (s *Study) completeWorkload(w *Workload, other *Cell) *Cell {
 	s.checkName(&w.Name)
 	s.checkEnv(&w.Env)
+	s.checkConstants(&w.Vars)
 	s.checkShape(w)
 	s.checkLinks(w)
 	c := &Cell{Workload: *w}
 	c.Step, c.Steps = Step{}, nil
 	c.Mix = s.completeFlows(w)
-	c.Login = s.completeSteps(w.Login, w.Headers, timed)
-	c.Setup = s.completeSteps(w.Setup, w.Headers, untimed)
+	c.Login = s.completeEarlySteps(w.Login, w.Headers, timed)
+	c.Setup = s.completeEarlySteps(w.Setup, w.Headers, untimed)
 	s.checkThresholds(w, c)
 	if other != nil {
 		c.Table, c.Authorities = other.Table, other.Authorities
@@ -222,7 +145,7 @@ func (s *Study) completeWorkload(w *Workload, other *Cell) *Cell {
 		keep := len(c.Login) > 0 || slices.ContainsFunc(c.Mix, func(f Flow) bool { return len(f.Steps) > 1 })
 		c.Cookies = &keep
 	}
-	if c.Dependencies == nil {
+	if c.Dependencies = s.startOf(w).Dependencies; c.Dependencies == nil {
 		c.Dependencies = namesOf(s.Dependencies)
 	}
 	if c.K6 != "" {
@@ -233,6 +156,16 @@ func (s *Study) completeWorkload(w *Workload, other *Cell) *Cell {
 	}
 	c.Ignore, c.Unordered = slices.Concat(s.Ignore, c.Ignore), slices.Concat(s.Unordered, c.Unordered)
 	return c
+}
+
+// startOf gives the workload that starts the processes on which w runs.
+func (s *Study) startOf(w *Workload) *Workload {
+	for _, earlier := range slices.Backward(s.Workloads) {
+		if earlier.Name == w.After {
+			w = earlier
+		}
+	}
+	return w
 }
 
 func (s *Study) readFiles(w *Workload, c *Cell) {

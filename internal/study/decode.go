@@ -236,9 +236,15 @@ func fieldsOf(t reflect.Type) []field {
 		return nil
 	}
 	var fields []field
-	for _, f := range reflect.VisibleFields(t) {
+	for i := range t.NumField() {
+		f := t.Field(i)
 		key, option, _ := strings.Cut(f.Tag.Get("yaml"), ",")
-		if key != "" && key != "-" {
+		if option == "inline" {
+			for _, inner := range fieldsOf(f.Type) {
+				inner.index = append([]int{i}, inner.index...)
+				fields = append(fields, inner)
+			}
+		} else if key != "" && key != "-" {
 			fields = append(fields, field{key, f.Index, option == "named"})
 		}
 	}

@@ -98,8 +98,19 @@ func (s *Study) checkEnv(env *map[string]string) {
 		if name == "PORT" && (*env)[name] != "${PORT}" {
 			s.source.fail(at, "PORT is chosen for each start: for a service that needs a fixed one, use the subject's `port`")
 		}
-		if _, err := ParseTemplate((*env)[name]); err != nil {
-			s.source.fail(at, "%v", err)
+	}
+	s.checkConstants(env)
+}
+
+// checkConstants refuses a function among values that are filled in only once.
+func (s *Study) checkConstants(values *map[string]string) {
+	for name, value := range *values {
+		parts, err := ParseTemplate(value)
+		if err != nil {
+			s.source.fail(entry{values, name}, "%v", err)
+		}
+		if i := slices.IndexFunc(parts, func(p Part) bool { return p.Args != nil }); i >= 0 {
+			s.source.fail(entry{values, name}, "%s is a constant, and %s works only in a request: put it there", name, parts[i].Name)
 		}
 	}
 }

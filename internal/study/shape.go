@@ -10,7 +10,7 @@ var exclusions = []struct {
 	key    string
 	others []string
 }{
-	{"kafka", append([]string{"k6", "duration", "warmup", "cold", "setup", "after"}, requestKeys...)},
+	{"kafka", append([]string{"k6", "duration", "warmup", "cold", "setup", "after", "vars"}, requestKeys...)},
 	{"k6", requestKeys},
 	{"request", []string{"steps", "mix"}},
 	{"steps", append([]string{"mix"}, stepKeys...)},
@@ -23,10 +23,10 @@ var exclusions = []struct {
 }
 
 var (
-	stepKeys    = []string{"body", "form", "multipart", "expect", "capture", "think"}
+	stepKeys    = []string{"body", "form", "multipart", "expect", "capture", "think", "repeat"}
 	requestKeys = append([]string{
 		"request", "steps", "mix", "headers", "login", "data", "cookies", "connections", "threads", "rate",
-		"stages", "until", "capacity", "iterations", "keepalive", "http2", "insecure", "ca",
+		"stages", "until", "capacity", "iterations", "keepalive", "http2", "insecure", "ca", "timeout",
 	}, stepKeys...)
 )
 
@@ -64,7 +64,26 @@ func (s *Study) checkShape(w *Workload) {
 	if w.Kafka != nil && len(w.Thresholds) > 0 {
 		s.source.fail(&w.Thresholds, "thresholds bound requests, and a drain has none: remove them, or gate drain_time")
 	}
+	if set["name"] != nil && set["request"] == nil {
+		s.source.fail(set["name"], "name is that of a lone request, and a workload's is its key: remove it, or move it into a step")
+	}
+	for _, key := range []string{"connections", "rate"} {
+		if set[key] != nil && axisOf(w, key) != nil && !s.source.varied[w] {
+			s.source.fail(set[key], "the matrix sets %s too: remove one", key)
+		}
+	}
 	s.checkNumbers(w)
+}
+
+// checkUnused refuses the first of an owner's keys that has a value, since nothing would read it.
+func (s *Study) checkUnused(owner any, why string, keys ...string) {
+	v := reflect.ValueOf(owner).Elem()
+	for _, f := range fieldsOf(v.Type()) {
+		if value := v.FieldByIndex(f.index); slices.Contains(keys, f.key) && !value.IsZero() {
+			s.source.fail(value.Addr().Interface(), "%s has no effect, since %s", f.key, why)
+			return
+		}
+	}
 }
 
 func (s *Study) checkNumbers(w *Workload) {

@@ -18,6 +18,7 @@ const (
 
 // completeFlows gives a workload's request, steps or mix as a mix.
 func (s *Study) completeFlows(w *Workload) []Flow {
+	s.checkHeaders(&w.Step)
 	if len(w.Mix) == 0 {
 		steps := s.flowSteps(&w.Step, w.Steps, w.Headers)
 		if steps == nil {
@@ -31,6 +32,10 @@ func (s *Study) completeFlows(w *Workload) []Flow {
 		inRange(s, &flow.Weight, "weight", 1, 1_000_000)
 		if (flow.Request == "") == (len(flow.Steps) == 0) {
 			s.source.fail(flow, "a flow needs either request or steps")
+		}
+		s.checkHeaders(&flow.Step)
+		if len(flow.Steps) > 0 {
+			s.checkUnused(flow, "this flow has steps: move it into one of them", stepKeys...)
 		}
 		flows[i] = Flow{Weight: cmp.Or(flow.Weight, 1), Steps: s.flowSteps(&flow.Step, flow.Steps, withHeaders(w.Headers, flow.Headers))}
 	}
@@ -50,6 +55,25 @@ func (s *Study) completeSteps(steps []Step, headers map[string]string, when timi
 		complete = append(complete, s.completeStep(&steps[i], headers, when))
 	}
 	return complete
+}
+
+// completeEarlySteps is for a setup or a login. A shared header goes to its steps only once the
+// values in it have been captured, since a token cannot be sent with the request that asks for it.
+func (s *Study) completeEarlySteps(steps []Step, headers map[string]string, when timing) []Step {
+	var complete []Step
+	for i := range steps {
+		ready := Merged(headers)
+		maps.DeleteFunc(ready, func(_, value string) bool {
+			parts, _ := ParseTemplate(value) // it is checked where it is written
+			return slices.ContainsFunc(parts, func(p Part) bool { return captures(steps[i:], p.Name) && !captures(steps[:i], p.Name) })
+		})
+		complete = append(complete, s.completeStep(&steps[i], ready, when))
+	}
+	return complete
+}
+
+func captures(steps []Step, name string) bool {
+	return slices.ContainsFunc(steps, func(step Step) bool { _, ok := step.Capture[name]; return ok })
 }
 
 // withHeaders merges headers, whose names have no letter case.
@@ -78,12 +102,7 @@ func (s *Study) completeStep(step *Step, headers map[string]string, when timing)
 		src.fail(step, "this step has no request: add one like `request: GET /notes`")
 	}
 	step.Name = cmp.Or(step.Name, step.Request)
-	for name, value := range step.Headers {
-		if !tokenPattern.MatchString(name) || strings.ContainsAny(strings.TrimRight(value, "\n"), "\r\n\x00") {
-			src.fail(entry{&step.Headers, name}, "this cannot be sent as a header: write it like Name: value, on one line")
-		}
-		step.Headers[name] = strings.TrimSpace(value)
-	}
+	s.checkHeaders(step)
 	if count(step.Body != "", len(step.Form) > 0, len(step.Multipart) > 0) > 1 {
 		src.fail(&step.Request, "this request has several bodies: keep one of body, form and multipart")
 	}
@@ -111,6 +130,15 @@ func (s *Study) completeStep(step *Step, headers map[string]string, when timing)
 	complete := *step
 	complete.Headers = withHeaders(headers, step.Headers)
 	return complete
+}
+
+func (s *Study) checkHeaders(step *Step) {
+	for name, value := range step.Headers {
+		if !tokenPattern.MatchString(name) || strings.ContainsAny(strings.TrimRight(value, "\n"), "\r\n\x00") {
+			s.source.fail(entry{&step.Headers, name}, "this cannot be sent as a header: write it like Name: value, on one line")
+		}
+		step.Headers[name] = strings.TrimSpace(value)
+	}
 }
 
 func (s *Study) completeFields(step *Step) {

@@ -1,7 +1,6 @@
 package study
 
 import (
-	"cmp"
 	"maps"
 	"net/url"
 	"os"
@@ -9,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 func (s *Study) completeSubjects() {
@@ -75,7 +75,7 @@ var buildVariable = regexp.MustCompile(`^(GO(FLAGS|EXPERIMENT|TOOLCHAIN|AMD64|AR
 
 // Mentions reports whether a command or a template uses a variable.
 func Mentions(text, name string) bool {
-	return regexp.MustCompile(`\$\{? *` + regexp.QuoteMeta(name) + `\b`).MatchString(text)
+	return strings.Contains(text, name) && utf8.ValidString(name) && regexp.MustCompile(`\$\{? *`+regexp.QuoteMeta(name)+`\b`).MatchString(text)
 }
 
 // Merged returns a new map of variables, in which a later map's value wins.
@@ -143,6 +143,8 @@ func (s *Study) checkURL(subject *Subject) {
 	if subject.Port != 0 {
 		s.source.fail(&subject.Port, "%s has a url: put the port there", subject.Name)
 	}
+	s.checkUnused(subject, subject.Name+" has a url, and is already running: remove it",
+		"ready", "artifact", "sources", "each_jdk", "image", "dockerfile", "base")
 }
 
 // IsURL reports whether a text is the address of an HTTP service.
@@ -185,48 +187,3 @@ func count(conditions ...bool) int {
 	}
 	return n
 }
-
-// The built-in dependencies.
-const (
-	BuiltinEcho  = "echo"
-	BuiltinKafka = "kafka"
-)
-
-func (s *Study) completeDependencies() {
-	builtins := []string{BuiltinEcho, BuiltinKafka}
-	for _, d := range s.Dependencies {
-		if !variablePattern.MatchString(d.Prefix()) {
-			s.source.fail(&d.Name, "%q cannot start a variable's name, as in $NAME_URL: use letters, digits, - and _", d.Name)
-		}
-		ways := count(d.Builtin != "", d.Run != "" || d.Image != "", d.Addr != "")
-		switch {
-		case ways > 1:
-			s.source.fail(&d.Name, "%s has %d ways to be had: keep one of builtin, run and addr", d.Name, ways)
-		case d.Builtin != "":
-			s.checkKnown(&d.Builtin, "built-in dependency", builtins)
-		case ways == 0 && slices.Contains(builtins, d.Name):
-			d.Builtin = d.Name
-		case ways == 0 && !s.source.failedAt(&d.Run):
-			s.source.fail(&d.Name, "%s has no way to be had: give it run, addr, or builtin with echo or kafka", d.Name)
-		}
-		if d.Delay != nil && d.Builtin != BuiltinEcho {
-			s.source.fail(&d.Delay, "only the built-in echo has a delay: remove it")
-		}
-		if d.Addr != "" && d.Per == PerSubject {
-			s.source.fail(&d.Per, "%s is already running, so there can be no fresh one: remove per, or give it run", d.Name)
-		}
-		if d.Builtin == BuiltinEcho {
-			// It keeps no state, and one for each start is how each subject's calls are counted.
-			delay := DefaultEchoDelay
-			d.Delay, d.Per = cmp.Or(d.Delay, &delay), PerSubject
-		}
-		d.Per = cmp.Or(d.Per, PerRun)
-		inRange(s, &d.Port, "port", 1, 65535)
-		s.checkEnv(&d.Env)
-		s.checkReady(&d.Ready)
-		s.completeDir(&d.Dir)
-	}
-}
-
-// Prefix starts the names of the dependency's variables.
-func (d *Dependency) Prefix() string { return strings.ToUpper(strings.ReplaceAll(d.Name, "-", "_")) }

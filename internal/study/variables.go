@@ -147,7 +147,11 @@ func (r resolver) workload(w *Workload, cell *Cell, starts []string) {
 	if cell.Table != nil {
 		known = append(known, cell.Table.Columns...)
 	}
-	known = r.steps(w.Login, r.steps(w.Setup, known))
+	if cell.SetupNeedsLogin() {
+		known = r.steps(w.Setup, r.steps(w.Login, known))
+	} else {
+		known = r.steps(w.Login, r.steps(w.Setup, known))
+	}
 	r.step(&w.Step, known)
 	r.steps(w.Steps, known)
 	for i := range w.Mix {
@@ -163,7 +167,7 @@ func (s *Study) resolve(p *Plan) map[string]string {
 	for _, d := range s.Dependencies {
 		r.env(&d.Env, starts)
 		r.template(&d.Addr, d.Addr, nil)
-		starts = append(starts, d.Prefix()+"_URL", d.Prefix()+"_ADDR", d.Prefix()+"_HOST", d.Prefix()+"_PORT")
+		starts = append(starts, d.variables()...)
 	}
 	r.env(&s.Env, starts)
 	for _, subject := range p.Subjects {

@@ -96,7 +96,13 @@ func move(ctx context.Context, subject *study.Subject, revision, scratch string,
 		return fmt.Errorf("%s has no folder %s: choose a revision that has the subject", revision, inside)
 	}
 	if subject.Build == "" {
-		lendDependencies(subject.Dir, dir)
+		// A workspace installs them in a folder above the subject's.
+		for at := filepath.Clean(inside); ; at = filepath.Dir(at) {
+			lendDependencies(filepath.Join(top, at), filepath.Join(copies[key], at))
+			if at == "." {
+				break
+			}
+		}
 	}
 	subject.Dir, subject.Description = dir, "commit "+commit[:10]
 	return nil
