@@ -52,7 +52,7 @@ func (s *sample) searchOutcome() []ThresholdOutcome {
 	if len(s.trials) == 0 {
 		return nil
 	}
-	out := s.newOutcome("the lowest load tried holds")
+	out := s.newOutcome("the thresholds at the lowest load tried")
 	out.Broken, out.Rounds = len(s.trials), len(s.trials)
 	return []ThresholdOutcome{out}
 }
