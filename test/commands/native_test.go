@@ -4,4 +4,4 @@ package commands_test
 
 import "testing"
 
-func TestSlowEveryNativeImageKeepsItsContract(t *testing.T) { verifyBuiltins(t, true) }
+func TestEveryNativeImageKeepsItsContract(t *testing.T) { verifyBuiltins(t, true) }
