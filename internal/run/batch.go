@@ -23,7 +23,7 @@ func (r *Runner) runBatch(ctx context.Context, b *batch) error {
 		if err := r.runSlices(ctx, b, subjects); !errors.As(err, &why) {
 			return err
 		}
-		r.setSchedule(b, study.Blocks, string(why))
+		r.setSchedule(b, study.Blocks, b.cells[0], string(why))
 		r.clock.leaveOut(r.clock.began)
 	}
 	for _, s := range subjects {

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,33 +19,38 @@ type needsBlocks string
 
 func (n needsBlocks) Error() string { return string(n) }
 
-func (r *Runner) setSchedule(b *batch, schedule study.Schedule, why string) {
+// setSchedule sets that of all workloads in a batch, for a reason that was found in one of its cells.
+func (r *Runner) setSchedule(b *batch, schedule study.Schedule, cause *study.Cell, why string) {
 	for _, cell := range b.cells {
 		w := r.workload(cell)
 		w.Schedule, w.Why = string(schedule), r.secrets.Scrub(why)
+		if cell.Name != cause.Name && schedule == study.Blocks && r.Plan.Schedule != study.Blocks {
+			w.Why = cmp.Or(r.cannotSlice(cell), "it shares its processes with "+cause.Name+", which needs blocks")
+		}
 	}
 }
 
 // chooseAhead sets the schedule where the study alone decides it, and else leaves it to the pilot.
 func (r *Runner) chooseAhead(b *batch) {
-	var must, should string
-	for _, cell := range b.cells {
-		if why := r.cannotSlice(cell); must == "" {
-			must = why
+	first := func(reason func(*study.Cell) string) (*study.Cell, string) {
+		for _, cell := range b.cells {
+			if why := reason(cell); why != "" {
+				return cell, why
+			}
 		}
-		if why := r.shouldNotSlice(cell); should == "" {
-			should = why
-		}
+		return nil, ""
 	}
+	cannot, must := first(r.cannotSlice)
+	unfit, should := first(r.shouldNotSlice)
 	switch asked := r.Plan.Schedule; {
 	case asked == study.Slices && must != "":
-		r.setSchedule(b, study.Blocks, "slices were asked for, but "+must)
+		r.setSchedule(b, study.Blocks, cannot, "slices were asked for, but "+must)
 	case asked != study.Auto:
-		r.setSchedule(b, asked, "that was asked for")
+		r.setSchedule(b, asked, b.cells[0], "that was asked for")
 	case must != "":
-		r.setSchedule(b, study.Blocks, must)
+		r.setSchedule(b, study.Blocks, cannot, must)
 	case should != "":
-		r.setSchedule(b, study.Blocks, should)
+		r.setSchedule(b, study.Blocks, unfit, should)
 	}
 }
 
@@ -94,7 +100,8 @@ func (r *Runner) shouldNotSlice(cell *study.Cell) string {
 	return ""
 }
 
-// checkStart looks at one start of the pilot, which came after the others in trials.
+// checkStart looks at one start of the pilot, which came after the others in trials. It returns
+// a reason for blocks, or else the start's own error.
 func (r *Runner) checkStart(t *trial, err error, trials []*trial, planned int) error {
 	v := t.service
 	var failure *result.Failure
@@ -103,7 +110,7 @@ func (r *Runner) checkStart(t *trial, err error, trials []*trial, planned int) e
 		// It started alone for its checks, so a port, a lock or memory is in the way.
 		return needsBlocks(t.Subject + " did not start beside the other subjects")
 	case err != nil || v.instance == nil:
-		return nil
+		return err
 	case v.instance.Foreign():
 		return needsBlocks("the server of " + t.Subject + " is outside its process tree, and cannot be paused")
 	case !v.instance.CanPause():

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"abreast/internal/study"
 )
@@ -58,6 +59,15 @@ type group struct {
 	number    int
 	workloads [][]*study.Cell
 	vars      map[string]string
+}
+
+// names lists the group's workloads.
+func (g *group) names() string {
+	var names []string
+	for _, cells := range g.workloads {
+		names = append(names, cells[0].Name)
+	}
+	return strings.Join(names, ", ")
 }
 
 func groupsOf(plan *study.Plan) []*group {

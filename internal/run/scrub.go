@@ -110,7 +110,7 @@ func (r *Runner) scrubSample(s *result.Sample) {
 
 // scrubTrial leaves a trial's differences alone: they were scrubbed before they were shortened.
 func (r *Runner) scrubTrial(t *result.Trial) {
-	r.scrubFailure(t.Failure)
+	t.Failure = r.scrubFailure(t.Failure)
 	if t.Load != nil {
 		for i := range t.Load.Samples {
 			r.scrubSample(&t.Load.Samples[i])

@@ -40,7 +40,7 @@ func (r *Runner) runSlices(ctx context.Context, b *batch, subjects []*subject) e
 		t := v.newTrial(b, cells[0])
 		trials = append(trials, t)
 		if pilot {
-			err = firstError(r.checkStart(t, err, trials, len(subjects)), err)
+			err = r.checkStart(t, err, trials, len(subjects))
 		}
 		if err := t.fail(err); err != nil {
 			return err
@@ -119,7 +119,7 @@ func (r *Runner) sliceCell(ctx context.Context, trials []*trial, pilot bool) err
 		err = firstError(err, t.fail(t.close()))
 	}
 	if err == nil && pilot {
-		r.setSchedule(b, study.Slices, "requests drive all of the subjects' work")
+		r.setSchedule(b, study.Slices, cell, "requests drive all of the subjects' work")
 	}
 	return firstError(ctx.Err(), err)
 }

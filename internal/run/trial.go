@@ -24,6 +24,8 @@ type trial struct {
 	last httpload.Tick
 	// usual is the lowest mean latency of a burst, and stall the longest wait that stood out from it.
 	usual, stall time.Duration
+	// opened is the latest load in which connections were opened.
+	opened *result.Load
 	// unanswered counts the requests that timed out since the last right answer.
 	unanswered int64
 	// compilerShare is that of the latest window of the warm-up.
@@ -158,8 +160,18 @@ func (t *trial) collect(ctx context.Context) (err error) {
 	if t.Load, err = t.fleet.take(); err != nil {
 		return err
 	}
+	t.carryConnects(t.Load)
 	t.Dependencies, err = t.meter.dependencies(ctx)
 	return firstError(t.service.check(), err)
+}
+
+// carryConnects gives a load that opened no connection the times of those that it used.
+func (t *trial) carryConnects(load *result.Load) {
+	if !load.Connect.IsZero() || t.opened == nil {
+		t.opened = load
+		return
+	}
+	load.Connect, load.TLS, load.Connections.Opened = t.opened.Connect, t.opened.TLS, t.opened.Connections.Opened
 }
 
 // finish does what would have disturbed the measurement.

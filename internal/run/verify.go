@@ -57,7 +57,7 @@ func (r *Runner) verify(ctx context.Context) ([]Verified, error) {
 	for n, g := range groups {
 		seq, cells := r.nextSeq, slices.Concat(g.workloads...)
 		for _, s := range r.standing() {
-			r.doing("checking %s: %s", s.Name, cells[0].Name)
+			r.doing("checking %s: %s", s.Name, g.names())
 			err := r.walkCells(ctx, s, launch{cell: cells[0], vars: g.vars}, cells, seq)
 			var failure *result.Failure
 			if err != nil && !errors.As(err, &failure) {

@@ -108,6 +108,7 @@ func (t *trial) warmUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	t.carryConnects(load)
 	t.service.warm = true
 	t.Warmup.Seconds, t.Warmup.Series, t.Warmup.Usage = load.Seconds, load.Series, t.meter.series
 	_, err = t.fleet.members[0].Witnesses() // those of the measured load count

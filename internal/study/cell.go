@@ -87,6 +87,9 @@ func (s *Study) cells(w *Workload, set map[string][]string) []*Cell {
 	var cells []*Cell
 	var shared *Cell
 	ofStart := s.unusedAxes(w)
+	if len(ofStart) > 0 && w.After != "" && w.K6 == "" {
+		s.source.fail(&w.Matrix, "nothing uses ${%s}, since %s goes on with processes that have already started: remove it, or remove after", ofStart[0], w.Name)
+	}
 	for _, params := range s.combinations(w, set) {
 		own := w
 		if s.source.varied[w] {

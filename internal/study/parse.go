@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -119,7 +120,15 @@ func (s *source) syntax(err error) {
 	}
 	cure := "check the indentation, and put a text that holds : # { or [ in 'quotes'"
 	if mark.Line >= 1 && mark.Line <= len(s.lines) {
+		// A no-break space makes its line a plain text, which goes wrong only on the next one.
+		pasted := slices.IndexFunc(s.lines[:mark.Line], func(line string) bool {
+			return strings.Contains(line, ":\u00a0") || strings.HasPrefix(strings.TrimLeft(line, " -"), "\u00a0")
+		})
 		switch line := s.lines[mark.Line-1]; {
+		case pasted >= 0:
+			cure = fmt.Sprintf("line %d has a no-break space, as text from a web page does: type a plain one", pasted+1)
+		case strings.HasPrefix(line, "```"):
+			cure = "remove the ``` lines of Markdown around it"
 		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			cure = "indent with spaces, not tabs"
 		case strings.Contains(line, "${"):

@@ -18,6 +18,7 @@ func TestWhatWouldHaveNoEffectIsRefused(t *testing.T) {
 		{workload("request: /, matrix: {c: [false, true]}, cold: '${c}'"), "hold for all cells"},
 		{workload("request: /, vars: {id: '${random(1,9)}'}"), "works only in a request"},
 		{workload("kafka: {messages: 5}, timeout: 1s"), "timeout and kafka do not go together"},
+		{minimal + "  x: {request: /, after: w, matrix: {n: [1, 2]}}", "nothing uses ${n}"},
 		{"env: {A: '${pick(a,b)}'}\n" + minimal, "works only in a request"},
 		{"subjects: {a: {url: 'http://h', ready: /up}}", "ready has no effect"},
 		{"dependencies: {db: {addr: 'h:1', env: {A: b}}}\n" + minimal, "env has no effect"},

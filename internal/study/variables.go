@@ -105,7 +105,7 @@ func (r resolver) template(at any, text string, known []string) {
 		} else if near, ok := nearest(name, known); ok {
 			r.source.fail(at, "${%s} is not set: did you mean ${%s}?", name, near)
 		} else {
-			r.source.fail(at, "${%s} is not set: set it in the environment, or define it in the study before this use", name)
+			r.source.fail(at, "${%s} is not set: set it in the environment, or define it in the study (or as a column of its data) before this use", name)
 		}
 	}
 }

@@ -43,7 +43,7 @@ func Compare(want, got []byte, rules Rules) []Difference {
 	switch {
 	case wantJSON && gotJSON:
 		c.values(nil, c.normal(nil, a), c.normal(nil, b))
-	case rules.Types && !(wantJSON && isContainer(a)):
+	case rules.Types && (!wantJSON || !isContainer(a)):
 	case !bytes.Equal(bytes.TrimRight(want, "\r\n"), bytes.TrimRight(got, "\r\n")):
 		return []Difference{{"body", string(want), string(got)}}
 	}
