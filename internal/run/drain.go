@@ -71,9 +71,10 @@ func callsOf(d *dependency) func(context.Context) (kafkaload.Calls, error) {
 	}
 }
 
-// drain waits for the watch. A consumer may be at work before it is ready, so its CPU counts from its start.
+// drain waits for the watch.
 func (t *trial) drain(ctx context.Context, watch *kafkaload.Watch, stopWatching func()) error {
 	_, t.meter.measured = t.service.usage()
+	t.meter.sample(0)
 	err := t.service.guard(ctx, func(ctx context.Context) error {
 		defer context.AfterFunc(ctx, stopWatching)()
 		defer t.meter.sampleEvery(window)()
@@ -89,10 +90,26 @@ func (t *trial) drain(ctx context.Context, watch *kafkaload.Watch, stopWatching 
 		return err
 	}
 	t.Usage, t.Replicas = t.meter.usage(), t.meter.replicas()
+	if t.Usage != nil {
+		t.Usage.CPUSeconds -= cpuBefore(t.Usage.Series, t.Drain.JoinSeconds-t.Start.StartupMillis/1000)
+		t.Usage.CompilerSeconds = 0 // it would count from the start
+	}
 	if t.Dependencies, err = t.meter.dependencies(ctx); err != nil {
 		return err
 	}
 	return t.finish(ctx)
+}
+
+// cpuBefore is what a consumer had used when its first message came, some seconds after it was
+// ready: starting and joining are no cost of a message. Of one that was at work before it was
+// ready, that is not known.
+func cpuBefore(series []result.UsageSample, firstMessage float64) (seconds float64) {
+	for _, sample := range series {
+		if sample.At <= firstMessage {
+			seconds = sample.CPUSeconds
+		}
+	}
+	return seconds
 }
 
 // sampleEvery watches a load that gives no ticks, until the function that it returns is called.

@@ -44,3 +44,10 @@ func TestADependencyIsBlamedOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestStartingIsNoCostOfAMessage(t *testing.T) {
+	series := []result.UsageSample{{At: 0, CPUSeconds: 8}, {At: 1, CPUSeconds: 9}, {At: 2, CPUSeconds: 9.5}}
+	if late, early := cpuBefore(series, 1.2), cpuBefore(series, -0.1); late != 9 || early != 0 {
+		t.Errorf("%v and %v", late, early)
+	}
+}
