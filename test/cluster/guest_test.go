@@ -64,8 +64,8 @@ rounds: 1
 limits: {cpus: 0.2, memory: 100MB}
 workloads: {get: {request: GET /, connections: 4, duration: 4s, warmup: 0, timeout: 1m}}
 subjects:
-  busy: {run: ./testserver -work 100000, artifact: testserver, ready: {path: /health, timeout: 5m}}
-  greedy: {extends: busy, run: ./testserver -hold-mb 300}
+  busy: {run: ./testserver -work 300, artifact: testserver, ready: {path: /health, timeout: 5m}}
+  greedy: {extends: busy, run: ./testserver -hold-mb 150}
 `
 
 func TestADelegatedCgroupKeepsTheLimits(t *testing.T) {

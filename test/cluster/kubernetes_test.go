@@ -118,7 +118,7 @@ func TestEachFailureIsNamed(t *testing.T) {
 	dir := writeStudy(t, `
 subjects:
   unpulled: {image: REGISTRY/missing:1}
-  greedy: {run: ./testserver -hold-mb 200, artifact: testserver}
+  greedy: {run: ./testserver -hold-mb 100, artifact: testserver}
   broken: {run: echo no config; exit 7, artifact: testserver}
 limits: {memory: 64MB}
 workloads: {get: {request: GET /}}`)

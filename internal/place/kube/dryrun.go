@@ -10,6 +10,7 @@ import (
 
 	"abreast/internal/place"
 	"abreast/internal/place/image"
+	"abreast/internal/study"
 )
 
 // Print writes the objects that some starts would make, and asks no cluster. Nothing is built, so
@@ -25,6 +26,14 @@ func Print(out io.Writer, options Options, starts []place.StartSpec) error {
 	for i, spec := range starts {
 		name := image.Slug(spec.Name) + "-" + strconv.Itoa(i+1)
 		spec.Built.Image = cmp.Or(spec.Built.Image, placeholder(spec.Name))
+		unknown := map[string]string{}
+		if spec.Limits.CPUs == 0 {
+			unknown["CPUS"] = "NODE_CPUS"
+		}
+		if spec.Limits.Memory == 0 {
+			unknown["MEMORY"] = "NODE_MEMORY"
+		}
+		spec.Vars = study.Merged(unknown, spec.Vars)
 		start := m.start(name, spec, m.variables(name, spec, node{}, func(string) (string, bool) { return "", false }))
 		start[len(start)-1]["spec"].(object)["replicas"] = max(spec.Limits.Replicas, 1)
 		objects = append(objects, start...)

@@ -187,7 +187,9 @@ func (m manifests) deployment(name string, spec place.StartSpec) object {
 	if spec.Dependency {
 		role = roleLoad
 	}
-	pod := m.podSpec(role, main, m.tool("sidecar", agent.Sidecar, strconv.Itoa(portOf(spec)), spec.Ready.Path))
+	sidecar := m.tool("sidecar", agent.Sidecar, strconv.Itoa(portOf(spec)), spec.Ready.Path)
+	sidecar["startupProbe"] = startupProbe(place.StartSpec{Port: agent.Port}) // else the pod is ready before it can be measured
+	pod := m.podSpec(role, main, sidecar)
 	pod["shareProcessNamespace"] = true // the sidecar measures the main container's processes
 	pod["volumes"] = []object{{"name": "scratch", "emptyDir": object{}}}
 	labels := m.labels(name)

@@ -134,9 +134,9 @@ metadata:
   name: pg-1
   namespace: abreast-run
 stringData:
-  CPUS: '1'
+  CPUS: NODE_CPUS
   HOST: 0.0.0.0
-  MEMORY: '0'
+  MEMORY: NODE_MEMORY
   PORT: '5432'
   SCRATCH: /scratch
   SERVICE_HOST: pg-1.abreast-run.svc
@@ -231,6 +231,12 @@ spec:
           capabilities:
             drop:
             - ALL
+        startupProbe:
+          failureThreshold: 1000000
+          periodSeconds: 1
+          tcpSocket:
+            port: 19876
+          timeoutSeconds: 10
       enableServiceLinks: false
       nodeSelector:
         kubernetes.io/arch: ARCH
@@ -397,6 +403,12 @@ spec:
           capabilities:
             drop:
             - ALL
+        startupProbe:
+          failureThreshold: 1000000
+          periodSeconds: 1
+          tcpSocket:
+            port: 19876
+          timeoutSeconds: 10
       enableServiceLinks: false
       nodeSelector:
         kubernetes.io/arch: ARCH
