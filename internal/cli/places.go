@@ -98,8 +98,8 @@ func (p *placeFlags) open(ctx context.Context, plan *study.Plan, cache string) (
 	if err := p.check(plan); err != nil {
 		return nil, usageError(err)
 	}
-	if p.name() != onLocal && os.Getenv("ABREAST_UNPROVEN") == "" {
-		return nil, usagef("--on %s: the only place is local", p.on)
+	if p.name() == onKubernetes && os.Getenv("ABREAST_UNPROVEN") == "" {
+		return nil, usagef("--on kubernetes is not ready for use")
 	}
 	startsHere := p.name() != onKubernetes && slices.ContainsFunc(plan.Subjects, func(s *study.Subject) bool { return s.URL == "" })
 	host, err := local.New(local.Options{CacheDir: cache, Unpinned: !startsHere})
