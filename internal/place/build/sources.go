@@ -111,13 +111,20 @@ func (l *listing) relative(path string) string {
 	return filepath.ToSlash(relative)
 }
 
+func (l *lister) isLeftOut(path string, entry fs.DirEntry, inDependency bool) bool {
+	switch {
+	case onlyDots.MatchString(l.relative(path)): // the subject's folder, or one above it
+		return false
+	case entry.Name() == ".git" || entry.Name() == ".DS_Store":
+		return true
+	}
+	return !inDependency && (l.skip[path] || entry.IsDir() && isOutput(path))
+}
+
 func (l *lister) visit(path string, entry fs.DirEntry) error {
 	relative := l.relative(path)
-	leadsToDir := onlyDots.MatchString(relative)
 	inDependency := slices.ContainsFunc(strings.Split(relative, "/"), func(name string) bool { return slices.Contains(unhashed, name) })
-	leftOut := l.skip[path] && !inDependency || entry.Name() == ".git" || entry.Name() == ".DS_Store" ||
-		entry.IsDir() && !inDependency && isOutput(path)
-	if l.seen[path] || l.before.seen[path] || leftOut && !leadsToDir {
+	if l.seen[path] || l.before.seen[path] || l.isLeftOut(path, entry, inDependency) {
 		if entry.IsDir() {
 			return fs.SkipDir
 		}

@@ -127,7 +127,7 @@ func awaitStopped(pid int, deadline time.Time) bool {
 	for _, thread := range names(procPath(pid, "task")) {
 		for wait := 20 * time.Microsecond; ; wait = min(2*wait, time.Millisecond) {
 			fields := statFields(procPath(pid, "task/"+thread+"/stat"))
-			if len(fields) == 0 || strings.Contains("TtZXD", fields[0]) {
+			if len(fields) == 0 || strings.ContainsAny(fields[0], "TtZXD") {
 				break
 			}
 			if time.Now().After(deadline) {
