@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/spf13/pflag"
@@ -24,6 +23,9 @@ const (
 	onContainer  = "container"
 	onKubernetes = "kubernetes"
 )
+
+// tryKubernetes is set by the linker for the cluster's tests. Until they pass, the place is refused.
+var tryKubernetes string
 
 // placeFlags say where subjects run.
 type placeFlags struct {
@@ -98,8 +100,8 @@ func (p *placeFlags) open(ctx context.Context, plan *study.Plan, cache string) (
 	if err := p.check(plan); err != nil {
 		return nil, usageError(err)
 	}
-	if p.name() == onKubernetes && os.Getenv("ABREAST_UNPROVEN") == "" {
-		return nil, usagef("--on kubernetes is not ready for use")
+	if p.name() == onKubernetes && tryKubernetes == "" {
+		return nil, usagef("--on kubernetes is not ready for use: only --dry-run works")
 	}
 	startsHere := p.name() != onKubernetes && slices.ContainsFunc(plan.Subjects, func(s *study.Subject) bool { return s.URL == "" })
 	host, err := local.New(local.Options{CacheDir: cache, Unpinned: !startsHere})
