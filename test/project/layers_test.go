@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"study"},
 	{"result"},
 	{"builtin"},
-	{"testserver", "needtest"},
+	{"testserver", "needtest", "dial"},
 }
 
 func layerOf(t *testing.T, pkg string) (folder string, layer int) {
