@@ -128,6 +128,7 @@ func makeTrial(random *rand.Rand, s madeUp, w result.Workload, cell result.Param
 	case result.ShapeBreakpoint:
 		trial.Breakpoint = &result.Breakpoint{Connections: int(900 * s.speed * jitter(random, 0.02)), Broke: "p95 < 500ms"}
 	case result.ShapeK6:
+		load.Connections = result.Connections{} // or its few latencies would pass for think time
 		trial.Script = &result.Script{
 			ChecksPassed: 500, Trends: []result.Trend{{Name: "checkout", Mean: 3 * millis, Time: true}},
 			Thresholds: []result.ScriptThreshold{{Text: "http_req_duration: p(95)<2", Held: s.speed > 1.2}},

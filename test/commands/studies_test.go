@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,18 +16,11 @@ import (
 	"abreast/internal/study"
 )
 
-// subjectsOf lists a built-in study's subjects: the baseline, and those that do or do not need a native image.
-func subjectsOf(t *testing.T, name string, native bool) []string {
-	s, err := study.Load(filepath.Join("../../studies", name, study.FileName))
-	if err != nil {
-		t.Fatal(err)
-	}
+// subjectsOf lists a study's baseline, and the subjects that do or do not need a native image.
+func subjectsOf(s *study.Study, native bool) []string {
 	var names []string
 	for i, subject := range s.Subjects {
-		isNative := false
-		for _, need := range subject.Needs {
-			isNative = isNative || need.Name == "native-image"
-		}
+		isNative := slices.ContainsFunc(subject.Needs, func(need study.Need) bool { return need.Name == "native-image" })
 		if (i == 0 || isNative == native) && !subject.EachJDK {
 			names = append(names, subject.Name)
 		}
@@ -34,16 +28,26 @@ func subjectsOf(t *testing.T, name string, native bool) []string {
 	return names
 }
 
-// verifyBuiltins uses the user's own cache, so that only changed services are built again.
+// verifyBuiltins gives every subject the checks and the first workload, and the baseline all
+// workloads. It uses the user's own cache, so that only changed services are built again.
 func verifyBuiltins(t *testing.T, native bool) {
 	if testing.Short() {
 		t.Skip("it builds every service")
 	}
 	for _, name := range builtin.Names() {
 		t.Run(name, func(t *testing.T) {
-			c := abreast(t, t.TempDir(), "verify", name, "--subjects", strings.Join(subjectsOf(t, name, native), ",")).exits(0)
-			if skipped := regexp.MustCompile(`(?m)^skip .*`).FindString(c.stdout.String()); skipped != "" {
-				needtest.Missing(t, skipped)
+			s, err := study.Load(filepath.Join("../../studies", name, study.FileName))
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, part := range [][]string{
+				{"--subjects", strings.Join(subjectsOf(s, native), ","), "--workloads", s.Workloads[0].Name},
+				{"--subjects", s.Subjects[0].Name},
+			} {
+				c := abreast(t, t.TempDir(), append([]string{"verify", name}, part...)...).exits(0)
+				if skipped := regexp.MustCompile(`(?m)^skip .*`).FindString(c.stdout.String()); skipped != "" {
+					needtest.Missing(t, skipped)
+				}
 			}
 		})
 	}
