@@ -148,7 +148,7 @@ func TestValuesKeepTheirTextAndType(t *testing.T) {
 func TestExtendsSharesABuildOnlyWhereItIsTheSame(t *testing.T) {
 	p := plan(t, `subjects:
   jvm: {needs: [jdk>=21], build: make $MODE, run: java, env: {A: "1"}, description: plain}
-  small: {extends: jvm, env: {HEAP: 64m}, needs: [upx]}
+  small: {extends: jvm, env: {JAVA_FLAGS: -Xmx64m}, needs: [upx]}
   debug: {extends: small, env: {MODE: debug}, needs: [jdk=25]}
 workloads: {w: {request: /}}`, Selection{})
 	jvm, small, debug := p.Subjects[0], p.Subjects[1], p.Subjects[2]

@@ -71,7 +71,7 @@ func (s *Study) extend(child *Subject, done map[*Subject]bool, chain []*Subject)
 }
 
 // buildVariable matches what compilers read by themselves.
-var buildVariable = regexp.MustCompile(`^(GO(FLAGS|EXPERIMENT|TOOLCHAIN|AMD64|ARM64|FIPS140)|CGO_\w+|CC|CXX|\w*FLAGS|CARGO_\w+|MAVEN_\w+|GRADLE_\w+|NATIVE_IMAGE_OPTIONS|NODE_ENV)$`)
+var buildVariable = regexp.MustCompile(`^(GO(FLAGS|EXPERIMENT|TOOLCHAIN|AMD64|ARM64|FIPS140)|CGO_\w+|CC|CXX|(C|CPP|CXX|LD|RUST)FLAGS|CARGO_\w+|MAVEN_\w+|GRADLE_\w+|NATIVE_IMAGE_OPTIONS|NODE_ENV)$`)
 
 // Mentions reports whether a command or a template uses a variable.
 func Mentions(text, name string) bool {
