@@ -24,9 +24,6 @@ const (
 	onKubernetes = "kubernetes"
 )
 
-// tryKubernetes is set by the linker for the cluster's tests. Until they pass, the place is refused.
-var tryKubernetes string
-
 // placeFlags say where subjects run.
 type placeFlags struct {
 	on      string
@@ -99,9 +96,6 @@ func (p *placeFlags) check(plan *study.Plan) (err error) {
 func (p *placeFlags) open(ctx context.Context, plan *study.Plan, cache string) (place.Place, error) {
 	if err := p.check(plan); err != nil {
 		return nil, usageError(err)
-	}
-	if p.name() == onKubernetes && tryKubernetes == "" {
-		return nil, usagef("--on kubernetes is not ready for use: only --dry-run works")
 	}
 	startsHere := p.name() != onKubernetes && slices.ContainsFunc(plan.Subjects, func(s *study.Subject) bool { return s.URL == "" })
 	host, err := local.New(local.Options{CacheDir: cache, Unpinned: !startsHere})
