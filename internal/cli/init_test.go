@@ -14,6 +14,7 @@ import (
 
 	"abreast/internal/builtin"
 	"abreast/internal/needtest"
+	"abreast/internal/testserver"
 )
 
 func TestInitNeverOverwrites(t *testing.T) {
@@ -42,9 +43,9 @@ func TestWrongInitCallsWriteNothing(t *testing.T) {
 
 // TestInitWritesStudiesThatRun needs the real program, which starts itself as its generator.
 func TestInitWritesStudiesThatRun(t *testing.T) {
-	program := filepath.Join(t.TempDir(), "abreast")
-	if out, err := exec.Command("go", "build", "-o", program, "abreast/cmd/abreast").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+	program, err := testserver.BuildAbreast(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
 	}
 	abreast := func(t *testing.T, dir string, args ...string) {
 		t.Helper()

@@ -30,8 +30,8 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", dir, "abreast/cmd/abreast").CombinedOutput(); err != nil {
-		log.Panicf("%v\n%s", err, out)
+	if _, err = testserver.BuildAbreast(dir); err != nil {
+		log.Panic(err)
 	}
 	if _, err = testserver.Build(dir); err != nil {
 		log.Panic(err)

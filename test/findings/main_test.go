@@ -29,9 +29,8 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
-	program = filepath.Join(dir, "abreast")
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", program, "abreast/cmd/abreast").CombinedOutput(); err != nil {
-		log.Panicf("%v\n%s", err, out)
+	if program, err = testserver.BuildAbreast(dir); err != nil {
+		log.Panic(err)
 	}
 	if server, err = testserver.Build(dir); err != nil {
 		log.Panic(err)
