@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,14 +18,17 @@ import (
 // curl is what a curl command has said so far.
 type curl struct {
 	*draft
-	workload     workload
-	step         step
-	urls         []string
-	data, query  []string
-	removed      []string
-	user         string
-	get, json    bool
-	upload, gzip bool
+	workload    workload
+	step        step
+	urls        []string
+	data, query []string
+	// implied are the headers that options stand for. A --header replaces them.
+	implied step
+	removed []string
+	user    string
+	// upload is the name of the file that is the body, and version the last option that chose an HTTP version.
+	upload, version string
+	get, head, json bool
 }
 
 func (d *draft) readCurl(command string) error {
@@ -93,36 +99,35 @@ func (c *curl) apply(name, value string) (err error) {
 	case "request":
 		c.step.method = strings.ToUpper(value)
 	case "head":
-		c.step.method = "HEAD"
+		c.head = true
 	case "get":
 		c.get = true
 	case "header":
 		return c.readHeader(value)
-	case "user-agent", "referer":
-		c.addHeader(&c.step, map[string]string{"user-agent": "User-Agent", "referer": "Referer"}[name], value)
+	case "user-agent":
+		c.imply("User-Agent", value)
+	case "referer":
+		c.imply("Referer", strings.TrimSuffix(value, ";auto"))
 	case "range":
-		c.addHeader(&c.step, "Range", "bytes="+value)
+		c.imply("Range", "bytes="+value)
 	case "cookie":
-		if !strings.Contains(value, "=") && !hasReference(value) {
-			value = c.environment(c.newVariable("COOKIE"), "the cookies of the file "+value+", as a=1; b=2")
-		}
-		c.addHeader(&c.step, "Cookie", value)
+		c.readCookie(value)
 	case "user":
 		c.user = value
 	case "oauth2-bearer":
-		c.addHeader(&c.step, "Authorization", "Bearer "+value)
+		c.imply("Authorization", "Bearer "+value)
 	case "data", "data-ascii", "data-binary", "data-raw", "data-urlencode", "json", "upload-file", "url-query":
 		return c.readData(name, value)
 	case "form", "form-string":
 		return c.readPart(value, name == "form")
 	case "compressed":
-		c.gzip = true
+		c.imply("Accept-Encoding", "deflate, gzip")
 	case "insecure":
 		c.workload.insecure = true
 	case "cacert":
 		c.workload.ca, err = c.attach(value)
-	case "http2", "http2-prior-knowledge":
-		c.workload.http2 = true
+	case "http1.1", "http2", "http2-prior-knowledge":
+		c.version = name
 	case "max-time":
 		seconds, err := strconv.ParseFloat(value, 64)
 		if err != nil || !(seconds >= 0 && seconds <= study.MaxDuration.Seconds()) {
@@ -138,6 +143,23 @@ func (c *curl) apply(name, value string) (err error) {
 		}
 	}
 	return err
+}
+
+// imply sets an option's header. The last value counts, and an empty one means no header.
+func (c *curl) imply(name, value string) {
+	if c.implied.dropHeader(name); value != "" {
+		c.addHeader(&c.implied, name, value)
+	}
+}
+
+func (c *curl) readCookie(value string) {
+	if value == "" { // it only turns curl's jar on
+		return
+	}
+	if !strings.Contains(value, "=") && !hasReference(value) {
+		value = c.environment(c.newVariable("COOKIE"), "the cookies of the file "+value+", as a=1; b=2")
+	}
+	c.addHeader(&c.step, "Cookie", value)
 }
 
 func (c *curl) readHeader(line string) error {
@@ -180,10 +202,14 @@ func (c *curl) readData(option, value string) (err error) {
 	switch option {
 	case "data-raw":
 	case "upload-file":
-		c.upload = true
+		c.upload = filepath.Base(value)
 		value, err = c.readTextFile(value)
 	case "data-urlencode", "url-query":
-		value, err = c.urlEncoded(value)
+		if typed, asIs := strings.CutPrefix(value, "+"); asIs && option == "url-query" {
+			value = typed
+		} else {
+			value, err = c.urlEncoded(value)
+		}
 	default:
 		if path, isFile := strings.CutPrefix(value, "@"); isFile {
 			if value, err = c.readTextFile(path); option == "data" || option == "data-ascii" {
@@ -216,6 +242,7 @@ func (c *curl) urlEncoded(value string) (string, error) {
 	return strings.TrimPrefix(name+"="+escapeQuery(content), "="), err
 }
 
+// readPart reads name=value. Where it is special, the value may name a file, be quoted, and have options.
 func (c *curl) readPart(part string, special bool) (err error) {
 	name, value, found := strings.Cut(part, "=")
 	if !found {
@@ -223,27 +250,43 @@ func (c *curl) readPart(part string, special bool) (err error) {
 	}
 	field := study.Field{Name: name, Value: value}
 	if special {
-		value, options, _ := strings.Cut(value, ";")
+		var options string
+		switch {
+		case strings.HasPrefix(value, "@"):
+			value, options = cutPartValue(value[1:])
+			field.Value, field.Type = "", curlPartTypes[strings.ToLower(filepath.Ext(value))]
+			field.File, err = c.attach(value)
+		case strings.HasPrefix(value, "<"):
+			value, options = cutPartValue(value[1:])
+			field.Value, err = c.readTextFile(value)
+		default:
+			field.Value, options = cutPartValue(value)
+		}
 		for option := range strings.SplitSeq(options, ";") {
-			if kind, ok := strings.CutPrefix(strings.TrimSpace(option), "type="); ok && strings.HasPrefix(value, "@") {
+			if kind, ok := strings.CutPrefix(strings.TrimSpace(option), "type="); ok && field.File != "" {
 				field.Type = kind
 			} else if option != "" {
 				c.note("The part %q goes without what follows its semicolon.", name)
 			}
 		}
-		switch {
-		case strings.HasPrefix(value, "@"):
-			field.Value = ""
-			field.File, err = c.attach(strings.Trim(value[1:], `"`))
-		case strings.HasPrefix(value, "<"):
-			field.Value, err = c.readTextFile(value[1:])
-		default:
-			field.Value = strings.Trim(value, `"`)
-		}
 	}
 	c.addPart(&c.step, field)
 	return err
 }
+
+var quotedPartValue = regexp.MustCompile(`(?s)^"((?:[^"\\]|\\.)*)"[^;]*;?(.*)$`)
+
+// cutPartValue parts a value from its options. Within double quotes it may hold a semicolon, and a
+// backslash escapes a quote or a backslash.
+func cutPartValue(text string) (value, options string) {
+	if m := quotedPartValue.FindStringSubmatch(strings.TrimSpace(text)); m != nil {
+		return strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(m[1]), m[2]
+	}
+	value, options, _ = strings.Cut(text, ";")
+	return strings.TrimSpace(value), options
+}
+
+var schemePattern = regexp.MustCompile(`^[^/?#]*://`)
 
 func (c *curl) finish() error {
 	if len(c.urls) == 0 {
@@ -253,12 +296,18 @@ func (c *curl) finish() error {
 		return fmt.Errorf("the command has %d words that curl would take as URLs: keep one, and quote any value that holds a space", len(c.urls))
 	}
 	s, address := &c.step, c.urls[0]
-	if !strings.Contains(address, "://") {
+	if !schemePattern.MatchString(address) {
 		address = "http://" + address
 	}
 	user, err := s.setURL(address)
 	if err != nil {
 		return err
+	}
+	for _, h := range c.implied.headers {
+		s.defaultHeader(h.name, h.value)
+	}
+	if c.head {
+		s.method = cmp.Or(s.method, "HEAD")
 	}
 	if user = cmp.Or(c.user, user); user != "" {
 		s.defaultHeader("Authorization", c.basicLogin(user))
@@ -269,8 +318,10 @@ func (c *curl) finish() error {
 	if s.method = cmp.Or(s.method, "GET"); !verbPattern.MatchString(s.method) {
 		return fmt.Errorf("%q is not a method such as POST", template(s.method))
 	}
-	if c.gzip {
-		s.defaultHeader("Accept-Encoding", "deflate, gzip")
+	if c.version == "http2" && strings.HasPrefix(s.origin, "http:") {
+		c.note("--http2 asks a plain server to upgrade, which a study does not: add `http2: true` if the server speaks h2c.")
+	} else {
+		c.workload.http2 = strings.HasPrefix(c.version, "http2")
 	}
 	for _, name := range c.removed {
 		s.dropHeader(name)
@@ -298,8 +349,11 @@ func (c *curl) finishBody() error {
 		s.dropHeader("Content-Type")
 	case len(c.data) == 0:
 		return nil
-	case c.upload:
+	case c.upload != "":
 		s.method = cmp.Or(s.method, "PUT")
+		if strings.HasSuffix(s.target, "/") && !strings.Contains(s.target, "?") {
+			s.target += url.PathEscape(c.upload)
+		}
 	case c.json:
 		s.defaultHeader("Content-Type", "application/json")
 		s.defaultHeader("Accept", "application/json")

@@ -27,21 +27,28 @@ var curlValued = strings.Fields(`
 	data-raw data-urlencode delegation dns-interface dns-ipv4-addr dns-ipv6-addr dns-servers doh-url
 	dump-header ech egd-file engine etag-compare etag-save expect100-timeout form form-string
 	ftp-account ftp-alternative-to-user ftp-method ftp-port ftp-ssl-ccc-mode happy-eyeballs-timeout-ms
-	header help hostpubmd5 hostpubsha256 hsts interface ip-tos json keepalive-time key key-type krb
-	libcurl limit-rate local-port login-options mail-auth mail-from mail-rcpt max-filesize max-redirs
-	max-time netrc-file noproxy oauth2-bearer output output-dir parallel-max pass pinnedpubkey preproxy
-	proto proto-default proto-redir proxy proxy-cacert proxy-capath proxy-cert proxy-cert-type
-	proxy-ciphers proxy-crlfile proxy-header proxy-key proxy-key-type proxy-pass proxy-pinnedpubkey
-	proxy-service-name proxy-tls13-ciphers proxy-tlsauthtype proxy-tlspassword proxy-tlsuser proxy-user
-	proxy1.0 pubkey quote random-file range rate referer request request-target resolve retry
-	retry-delay retry-max-time sasl-authzid service-name socks4 socks4a socks5 socks5-gssapi-service
-	socks5-hostname speed-limit speed-time stderr telnet-option tftp-blksize time-cond tls-max
-	tls13-ciphers tlsauthtype tlspassword tlsuser trace trace-ascii trace-config unix-socket upload-file
-	url url-query user user-agent variable write-out`)
+	haproxy-clientip header help hostpubmd5 hostpubsha256 hsts interface ip-tos ipfs-gateway json
+	keepalive-cnt keepalive-time key key-type krb libcurl limit-rate local-port login-options mail-auth
+	mail-from mail-rcpt max-filesize max-redirs max-time netrc-file noproxy oauth2-bearer output
+	output-dir parallel-max pass pinnedpubkey preproxy proto proto-default proto-redir proxy
+	proxy-cacert proxy-capath proxy-cert proxy-cert-type proxy-ciphers proxy-crlfile proxy-header
+	proxy-key proxy-key-type proxy-pass proxy-pinnedpubkey proxy-service-name proxy-tls13-ciphers
+	proxy-tlsauthtype proxy-tlspassword proxy-tlsuser proxy-user proxy1.0 pubkey quote random-file range
+	rate referer request request-target resolve retry retry-delay retry-max-time sasl-authzid
+	service-name sigalgs socks4 socks4a socks5 socks5-gssapi-service socks5-hostname speed-limit
+	speed-time ssl-sessions stderr telnet-option tftp-blksize time-cond tls-max tls13-ciphers
+	tlsauthtype tlspassword tlsuser trace trace-ascii trace-config unix-socket upload-file upload-flags
+	url url-query user user-agent variable vlan-priority write-out`)
 
 func curlTakesValue(name string) bool { return slices.Contains(curlValued, name) }
 
+// curlPartTypes gives the type with which curl sends a file in a form, by its extension.
+var curlPartTypes = map[string]string{
+	".gif": "image/gif", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".png": "image/png", ".svg": "image/svg+xml",
+	".txt": "text/plain", ".htm": "text/html", ".html": "text/html", ".pdf": "application/pdf", ".xml": "application/xml",
+}
+
 // curlOutputOnly lists the options that change nothing in the request that a study sends.
 var curlOutputOnly = strings.Fields(`
-	basic dump-header fail fail-with-body globoff http1.1 include no-buffer no-progress-meter output
+	basic dump-header fail fail-with-body globoff include no-buffer no-progress-meter output
 	path-as-is progress-bar remote-name show-error show-headers silent stderr trace trace-ascii verbose write-out`)

@@ -42,6 +42,11 @@ var curlCases = []struct{ command, url, sent string }{
 	{"curl a.test -d @note.txt --data-binary @note.txt", "http://a.test", "POST / | " + form + " | ab&a\nb\n"},
 	{"curl a.test/up -T note.txt", "http://a.test", "PUT /up | a\nb\n"},
 	{"curl a.test -F title=x -F 'doc=@note.txt;type=text/plain'", "http://a.test", "POST / | title=x | doc=a\nb\ntext/plain"},
+	{"curl a.test/up/ -T note.txt", "http://a.test", "PUT /up/note.txt | a\nb\n"},
+	{`curl a.test -F 'a="{\"b\": \"c; \\\"}"' -F 'doc=@"note.txt"'`, "http://a.test", `POST / | a={"b": "c; \"} | doc=` + "a\nb\ntext/plain"},
+	{"curl a.test/?next=http://b.test --url-query '+q=%20'", "http://a.test", "GET /?next=http://b.test&q=%20"},
+	{"curl a.test -H 'User-Agent: mine' -A other -e /first -e '/last;auto' -b ''", "http://a.test", "GET / | Referer: /last | User-Agent: mine"},
+	{"curl a.test -X OPTIONS -I -A me -A '' --keepalive-cnt 3", "http://a.test", "OPTIONS /"},
 	{"curl a.test/?api_key=hush1 -u ada:hush2 -b s=hush3 -H 'X-Api-Key: hush4' -d 'name=ada&password=hush5'", "http://a.test",
 		"POST /?api_key=${API_KEY} | Authorization: ${AUTHORIZATION} | " + form + " | Cookie: ${COOKIE} | X-Api-Key: ${X_API_KEY} | name=ada&password=${PASSWORD}"},
 	{`curl http://ada:hush@a.test -H 'Content-Type: a/json' -d '{"user": {"password": "hu\"sh", "max_tokens": "5"}}'`, "http://a.test",
@@ -66,6 +71,19 @@ func TestCurlOptionsAreKeptOrNamed(t *testing.T) {
 		t.Errorf("got:\n%s", got.text)
 	}
 	got.wantNotes(t, "--retry", "--proxy", "--location", "redirection")
+}
+
+func TestCurlUsesHTTP2OnlyWhereCurlWouldStartWithIt(t *testing.T) {
+	for command, want := range map[string]bool{
+		"curl --http2 https://a.test":           true,
+		"curl --http2-prior-knowledge a.test":   true,
+		"curl --http2 a.test":                   false,
+		"curl --http2 --http1.1 https://a.test": false,
+	} {
+		if got := mustConvert(t, command); got.cell.HTTP2 != want {
+			t.Errorf("%s gives:\n%s", command, got.text)
+		}
+	}
 }
 
 func TestBadCurlIsRefused(t *testing.T) {
