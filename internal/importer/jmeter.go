@@ -41,6 +41,8 @@ type group struct {
 	// before is the wait before the first step, which thus follows the last.
 	before wait
 	once   bool
+	// newUsers says that each iteration is meant as another user's.
+	newUsers bool
 	// perMinute is a throughput timer's number of requests.
 	perMinute float64
 }
@@ -152,6 +154,7 @@ const endless = 30 * time.Second
 
 func (p *plan) readThreads(e *element) error {
 	g, loop := p.group, e.property("ThreadGroup.main_controller")
+	g.newUsers = strings.TrimSpace(e.get("ThreadGroup.same_user_on_next_iteration")) == "false"
 	if e.tag != "ThreadGroup" && e.tag != "SetupThreadGroup" {
 		p.note("The load shape of %s is left out: set `connections` and `duration`, or `stages`.", e)
 		g.threads, g.connections = 1, 1
@@ -176,6 +179,10 @@ func (p *plan) readThreads(e *element) error {
 		}
 	}
 	switch loops := p.number(loop, "LoopController.loops", 1); {
+	case loops == 0:
+		g.threads = 0
+		p.leaveOut(e, "its loop count is 0")
+		return nil
 	case loops >= 1 && g.duration > 0:
 		p.note("%s ends at its loop count or its duration, whichever comes first; here it runs for its duration.", e)
 	case loops >= 1:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -35,6 +36,9 @@ func (p *plan) readAssertion(s *step, e *element) error {
 	}
 	kind := int(p.number(e, "Assertion.test_type", assertContains))
 	field := strings.TrimPrefix(e.get("Assertion.test_field"), "Assertion.")
+	if e.is("Assertion.assume_success") && slices.Equal(s.statuses, successes) { // "Ignore Status"
+		s.statuses = []string{"2xx", "3xx", "4xx", "5xx"}
+	}
 	switch {
 	case e.get("Assertion.scope") == "variable":
 		return errors.New("a study checks answers, not variables")
@@ -58,6 +62,8 @@ func (p *plan) readAssertion(s *step, e *element) error {
 		default:
 			if kind&assertMatches != 0 {
 				text = "^(?:" + text + ")$"
+			} else {
+				text = byLine(text)
 			}
 			if err := checkExpression(text); err != nil {
 				return err
@@ -70,6 +76,16 @@ func (p *plan) readAssertion(s *step, e *element) error {
 
 // isPlain reports whether a regular expression stands for itself.
 func isPlain(expression string) bool { return mapLiteral(expression, regexp.QuoteMeta) == expression }
+
+// byLine makes ^ and $ match at each line of a body, as they do in JMeter.
+func byLine(expression string) string {
+	plain, err := syntax.Parse(expression, syntax.Perl)
+	multiline, _ := syntax.Parse("(?m)"+expression, syntax.Perl) // it fails only if the first does
+	if err != nil || plain.Equal(multiline) {
+		return expression
+	}
+	return "(?m)" + expression
+}
 
 func checkExpression(expression string) error {
 	if hasReference(expression) || strings.Contains(expression, "${") {
@@ -194,6 +210,8 @@ func (p *plan) readTextExtractor(s *step, e *element) error {
 		}
 	case !slices.Contains([]string{"", "false"}, from) || e.get("Sample.scope") == "variable":
 		return errors.New("a capture reads the answer's body or a header")
+	case e.tag == "RegexExtractor":
+		c.Regex = byLine(c.Regex)
 	}
 	if err := cmp.Or(checkExpression(c.Regex), p.firstMatch(e, get("match_number"))); err != nil {
 		return err

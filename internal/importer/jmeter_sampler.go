@@ -11,6 +11,9 @@ import (
 	"abreast/internal/study"
 )
 
+// successes are the statuses that JMeter takes as right, unless an assertion says otherwise.
+var successes = []string{"2xx", "3xx"}
+
 // readSampler adds an HTTP request. Its scope runs from the outermost part to its own.
 func (p *plan) readSampler(e *element, scope []*element) {
 	settings := []*element{e}
@@ -19,7 +22,7 @@ func (p *plan) readSampler(e *element, scope []*element) {
 			settings = append(settings, part)
 		}
 	}
-	s := &step{name: e.title(), statuses: []string{"2xx", "3xx"}}
+	s := &step{name: e.title(), statuses: successes}
 	err := p.readTarget(s, settings)
 	if err == nil {
 		p.readHeaders(s, scope)
@@ -233,7 +236,11 @@ func (p *plan) applyPart(s *step, e *element) {
 		"ConstantTimer", "UniformRandomTimer", "GaussianRandomTimer", "PoissonRandomTimer":
 	case "CookieManager":
 		p.group.cookies = new(true)
-		if e.is("CookieManager.clearEachIteration") {
+		clears := e.is("CookieManager.clearEachIteration")
+		if e.is("CookieManager.controlledByThreadGroup") {
+			clears = p.group.newUsers
+		}
+		if clears {
 			p.note("%s clears cookies at each iteration; here each user keeps them.", e)
 		}
 	case "ConstantThroughputTimer", "PreciseThroughputTimer":

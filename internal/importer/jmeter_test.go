@@ -168,6 +168,8 @@ func TestTextExtractors(t *testing.T) {
 	for extractor, want := range map[string]study.Capture{
 		regex(`a(b)`, "$0$", "false"):                {Regex: `(a(b))`},
 		regex(`Location: /a/(.+?)\n`, "$1$", "true"): {Header: "Location", Regex: `/a/(.+?)$`},
+		regex(`^id=([^;]+)$`, "$1$", "false"):        {Regex: `(?m)^id=([^;]+)$`},
+		regex(`([^$]+)`, "$1$", "false"):             {Regex: `([^$]+)`},
 		regex(`(?<=a)b`, "$0$", "false"):             {},
 		regex(`(a)(b)`, "$2$", "false"):              {},
 		part("BoundaryExtractor", "x", props("BoundaryExtractor.refname", "x", "BoundaryExtractor.lboundary", "id=[", "BoundaryExtractor.rboundary", "]")): {Regex: `id=\[((?s:.*?))\]`},
@@ -177,6 +179,30 @@ func TestTextExtractors(t *testing.T) {
 			t.Errorf("want %+v:\n%s", want, got.text)
 		}
 	}
+}
+
+func TestAssertionsAcceptWhatJMeterDoes(t *testing.T) {
+	ignoringStatus := func(xml string) string {
+		return strings.Replace(xml, "<stringProp", props("Assertion.assume_success", "true")+"<stringProp", 1)
+	}
+	gone := ignoringStatus(assertion("text", "response_data", "16", "gone"))
+	for assertions, want := range map[string]string{
+		gone: "[2xx 3xx 4xx 5xx] []",
+		ignoringStatus(assertion("code", "response_code", "8", "410")) + gone: "[410] []",
+		assertion("line", "response_data", "2", "^ok$"):                       "[2xx 3xx] [(?m)^ok$]",
+		assertion("whole", "response_data", "1", "ok"):                        "[2xx 3xx] [^(?:ok)$]",
+	} {
+		expect := mustConvert(t, planOf(threads("1", "0", "1", "", get("/", assertions)))).cell.AllSteps()[0].Expect
+		if got := fmt.Sprint(expect.Status, expect.Matches); got != want {
+			t.Errorf("got %s, want %s, from %s", got, want, assertions)
+		}
+	}
+}
+
+func TestCookiesThatAThreadGroupClearsAreNamed(t *testing.T) {
+	manager := part("CookieManager", "jar", props("CookieManager.controlledByThreadGroup", "true"))
+	group := threads("1", "0", "1", props("ThreadGroup.same_user_on_next_iteration", "false"), manager, get("/"))
+	mustConvert(t, planOf(group)).wantNotes(t, "clears cookies")
 }
 
 func TestJSONPathsFindTheSameValue(t *testing.T) {
@@ -200,6 +226,7 @@ func TestPlansThatCannotRunAreRefused(t *testing.T) {
 	wantRefusal(t, planOf(threads("1", "0", "1", "", part("JDBCSampler", "query", ""), disabled(get("/")))), `only JDBCSampler "query"`)
 	wantRefusal(t, planOf(threads("1", "0", "1", "", part("WhileController", "poll", "", get("/")))), `WhileController "poll"`)
 	wantRefusal(t, planOf(threads("1", "0", "1", "", loop(loop(loop(loop()))), get("/"))), "over 1000 requests")
+	wantRefusal(t, planOf(threads("1", "0", "0", "", get("/"))), "its loop count is 0")
 	wantRefusal(t, planOf(threads("1000000", "0", "1", "", get("/"))), "the limit is")
 }
 
