@@ -2,9 +2,12 @@ package httpload
 
 import (
 	"bytes"
-	"net/http"
+	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"abreast/internal/httpload/http1"
 )
@@ -42,7 +45,7 @@ func readAttributes(attributes []byte) (path []byte, expired bool) {
 		switch name, value, _ := cutPair(pair); {
 		case http1.Is(name, "path") && bytes.HasPrefix(value, []byte("/")):
 			path = bytes.TrimSuffix(value, []byte("/"))
-		case http1.Is(name, "max-age"):
+		case http1.Is(name, "max-age") && isInteger(value):
 			maxAge = value
 		case http1.Is(name, "expires"):
 			expires = value
@@ -51,14 +54,54 @@ func readAttributes(attributes []byte) (path []byte, expired bool) {
 	if len(maxAge) > 0 {
 		return path, maxAge[0] == '-' || len(bytes.TrimLeft(maxAge, "0")) == 0
 	}
-	if len(expires) > 0 {
-		for _, layout := range [...]string{http.TimeFormat, "Mon, 02-Jan-2006 15:04:05 GMT", time.RFC850, time.ANSIC} {
-			if at, err := time.Parse(layout, view(expires)); err == nil {
-				return path, at.Before(time.Now())
+	if len(expires) == 0 {
+		return path, false
+	}
+	at, dated := cookieDate(view(expires))
+	return path, dated && at.Before(time.Now())
+}
+
+func isInteger(text []byte) bool {
+	digits := bytes.TrimPrefix(text, []byte("-"))
+	return len(digits) > 0 && len(bytes.TrimLeft(digits, "0123456789")) == 0
+}
+
+// cookieDate tells a date's parts by their shapes, as in RFC 6265, section 5.1.1, since servers
+// write them in many layouts. The zone is always UTC.
+func cookieDate(text string) (at time.Time, ok bool) {
+	var month time.Month
+	day, year, timed := 0, -1, false
+	for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != ':' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		switch {
+		case part[0]-'0' > 9:
+			month = cmp.Or(month, monthNamed(part))
+		case strings.Contains(part, ":"):
+			if clock, err := time.Parse("15:4:5", part); err == nil && !timed {
+				at, timed = clock, true
 			}
+		case day == 0 && len(part) <= 2:
+			day, _ = strconv.Atoi(part)
+		case year < 0:
+			year, _ = strconv.Atoi(part)
 		}
 	}
-	return path, false
+	ok = timed && month > 0 && day > 0 && year >= 0
+	if year < 70 {
+		year += 2000
+	} else if year < 100 {
+		year += 1900
+	}
+	return time.Date(year, month, day, at.Hour(), at.Minute(), at.Second(), 0, time.UTC), ok
+}
+
+// monthNamed goes by the first three letters, and is 0 for no month.
+func monthNamed(word string) time.Month {
+	for month := time.January; month <= time.December && len(word) >= 3; month++ {
+		if strings.EqualFold(word[:3], month.String()[:3]) {
+			return month
+		}
+	}
+	return 0
 }
 
 func (j *jar) set(name, value, path []byte, expired bool) {

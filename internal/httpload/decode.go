@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/flate"
@@ -40,7 +41,7 @@ type decoder struct {
 
 // decode returns an answer's body of at most limit bytes, which lasts until the next call.
 func (d *decoder) decode(head, body []byte, limit int64) ([]byte, error) {
-	codings, _, _ := http1.Header(head, "content-encoding")
+	codings := codingsOf(head)
 	for turn := 0; len(codings) > 0 && len(body) > 0; {
 		comma := bytes.LastIndexByte(codings, ',')
 		coding := bytes.TrimSpace(codings[comma+1:])
@@ -63,6 +64,18 @@ func (d *decoder) decode(head, body []byte, limit int64) ([]byte, error) {
 		}
 	}
 	return body, nil
+}
+
+// codingsOf lists a body's codings in the order in which they were applied, from one header line or several.
+func codingsOf(head []byte) []byte {
+	codings, rest, _ := http1.Header(head, "content-encoding")
+	for {
+		more, after, found := http1.Header(rest, "content-encoding")
+		if !found {
+			return codings
+		}
+		codings, rest = slices.Concat(codings, []byte(","), more), after
+	}
 }
 
 // open returns no reader for a coding that it does not know, such as identity.

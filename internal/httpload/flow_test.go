@@ -89,10 +89,11 @@ func TestCompressedAnswers(t *testing.T) {
 		"br":       func(w io.Writer) io.WriteCloser { return brotli.NewWriter(w) },
 		"zstd":     func(w io.Writer) io.WriteCloser { z, _ := zstd.NewWriter(w); return z },
 		"gzip, br": nil,
+		"gzip\nbr": nil, // on two lines
 	}
 	for codings := range packers {
 		body := []byte("hello")
-		for coding := range strings.SplitSeq(codings, ", ") {
+		for coding := range strings.FieldsSeq(strings.ReplaceAll(codings, ",", "")) {
 			var packed bytes.Buffer
 			w := packers[coding](&packed)
 			_, _ = w.Write(body)
@@ -100,7 +101,7 @@ func TestCompressedAnswers(t *testing.T) {
 			body = packed.Bytes()
 		}
 		job := Job{Connections: 1, URL: serve(t, func(w http.ResponseWriter, r *http.Request) {
-			w.Header().Set("Content-Encoding", codings)
+			w.Header()["Content-Encoding"] = strings.Split(codings, "\n")
 			_, _ = w.Write(body[:len(body)/len(r.URL.Path)])
 		})}
 		hello := study.Expect{Body: new("hello")}

@@ -36,7 +36,7 @@ func quietServer(t *testing.T, answer []byte) string {
 
 func TestNoAllocationForARequest(t *testing.T) {
 	const body = `{"id": 17, "tags": ["a", "b"]}`
-	answer := fmt.Appendf(nil, "HTTP/1.1 200 OK\r\nSet-Cookie: a=b; Path=/\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", len(body), body)
+	answer := fmt.Appendf(nil, "HTTP/1.1 200 OK\r\nSet-Cookie: a=b; Path=/; Expires=Fri, 1 Jan 2100 00:00:00 GMT\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", len(body), body)
 	flow := flowOf(
 		get("/"),
 		study.Step{Request: "POST /${seq}", Body: `{"u": "${uuid}", "r": ${random(1,9)}}`, Capture: map[string]study.Capture{"id": {JSON: "id"}, "c": {Header: "Set-Cookie"}}},

@@ -137,6 +137,26 @@ func TestValidate(t *testing.T) {
 	}
 }
 
+func TestCookieExpiry(t *testing.T) {
+	for attributes, want := range map[string]bool{
+		"Expires=Thu, 1 Jan 1970 00:00:00 GMT":                true,
+		"Expires=Thu, 01 Jan 1970 00:00:00 -0000":             true,
+		"Expires=Thu, 01-Jan-70 00:00:01 GMT":                 true,
+		"Expires=Sunday, 06-Nov-94 08:49:37 GMT":              true,
+		"Expires=Sun Nov  6 08:49:37 1994":                    true,
+		"Expires=Tue, 01-Jan-69 00:00:00 GMT":                 false,
+		"Expires=Thu, 01 Jan 1970":                            false,
+		"Expires=0":                                           false,
+		"Max-Age=-1":                                          true,
+		"Max-Age=-":                                           false,
+		"Max-Age=soon; Expires=Thu, 01 Jan 1970 00:00:00 GMT": true,
+		"Max-Age=60; Expires=Thu, 01 Jan 1970 00:00:00 GMT":   false,
+	} {
+		_, expired := readAttributes([]byte(attributes))
+		equal(t, attributes, expired, want)
+	}
+}
+
 func TestCookies(t *testing.T) {
 	var cookies jar
 	for _, c := range []struct{ set, path, want string }{
