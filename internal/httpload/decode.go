@@ -16,14 +16,12 @@ import (
 	"abreast/internal/httpload/http1"
 )
 
-// The limits on an answer. A body that no check or capture reads is only counted, and has no limit.
+// The limits on an answer's body. One that no check or capture reads is only counted, and has no limit.
 const (
-	// MaxHeaderBytes bounds the status line and headers together.
-	MaxHeaderBytes = http1.MaxHeaderBytes
-	// MaxBodyBytes bounds a body that is read, both as sent and decoded.
-	MaxBodyBytes = 64 << 20
-	// MaxWitnessBytes bounds the body of an answer that is kept as a witness.
-	MaxWitnessBytes = 64 << 10
+	// maxBodyBytes bounds a body that is read, both as sent and decoded.
+	maxBodyBytes = 64 << 20
+	// maxWitnessBytes bounds the body of an answer that is kept as a witness.
+	maxWitnessBytes = 64 << 10
 )
 
 var errBodySize = errors.New("the body is too long to check: the limit is 64 MiB")
@@ -100,7 +98,7 @@ func (d *decoder) open(coding, body []byte) (reader io.Reader, err error) {
 		return d.brotli, d.brotli.Reset(&d.source)
 	case http1.Is(coding, "zstd"):
 		if d.zstd == nil {
-			if d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxBodyBytes)); err != nil {
+			if d.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxBodyBytes)); err != nil {
 				return nil, err
 			}
 		}

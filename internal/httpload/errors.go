@@ -20,7 +20,7 @@ func limitOf(err error) string {
 	return ""
 }
 
-// rootOf drops the addresses and calls around a system's error, so that both loops word it alike.
+// rootOf drops the addresses and calls around a system's error, so that both wires word it alike.
 func rootOf(err error) error {
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return errno

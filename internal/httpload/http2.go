@@ -11,6 +11,8 @@ import (
 	"net"
 	"net/http"
 	"sync"
+
+	"abreast/internal/httpload/http1"
 )
 
 // HTTP/2 is net/http's. Each request and answer is translated from and to HTTP/1.1, so that the
@@ -20,7 +22,7 @@ func newHTTP2(ctx context.Context, conn net.Conn, t *target) (*http.ClientConn, 
 	dialed := func(context.Context, string, string) (net.Conn, error) { return conn, nil }
 	transport := &http.Transport{
 		Protocols: new(http.Protocols), DialContext: dialed, DialTLSContext: dialed,
-		DisableCompression: true, MaxResponseHeaderBytes: MaxHeaderBytes,
+		DisableCompression: true, MaxResponseHeaderBytes: http1.MaxHeaderBytes,
 	}
 	secure, isTLS := conn.(*tls.Conn)
 	if isTLS && secure.ConnectionState().NegotiatedProtocol != "h2" {

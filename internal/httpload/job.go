@@ -44,7 +44,7 @@ type Job struct {
 	SeqStride int64 `json:"seq_stride,omitempty"`
 	// Seed fixes the random values.
 	Seed uint64 `json:"seed,omitempty"`
-	// Portable forces the loop that runs on every system.
+	// Portable forces the wire that runs on every system.
 	Portable bool `json:"portable,omitempty"`
 }
 

@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 const (
@@ -73,17 +72,6 @@ func (p *plan) secretsOf(u *user) []string {
 		}
 	}
 	return secrets
-}
-
-// clip shortens a text to about limit bytes of valid UTF-8.
-func clip(text string, limit int) string {
-	if len(text) > limit {
-		for limit > 0 && !utf8.RuneStart(text[limit]) {
-			limit--
-		}
-		text = text[:limit] + "…"
-	}
-	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
 // Secrets returns the values that the users' logins captured, and their cookies.

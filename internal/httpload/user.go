@@ -105,9 +105,9 @@ func (l *loop) send(u *user) {
 	s, keep := u.step, 0
 	switch {
 	case s.needsBody || l.untimed != nil:
-		keep = MaxBodyBytes
+		keep = maxBodyBytes
 	case u.witness:
-		keep = MaxWitnessBytes
+		keep = maxWitnessBytes
 	case len(l.sampled) == 0 || !l.sampled[sampleKey{s.name, badStatus}]:
 		keep = sampleSource
 	}
@@ -252,7 +252,7 @@ func (l *loop) inspect(u *user, withBody bool) (err error) {
 	if u.parser.Overflow {
 		return errBodySize
 	}
-	in.body, err = l.decoder.decode(in.head, u.parser.Body, MaxBodyBytes)
+	in.body, err = l.decoder.decode(in.head, u.parser.Body, maxBodyBytes)
 	return err
 }
 

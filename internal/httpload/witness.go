@@ -41,7 +41,7 @@ func (w *witnesses) keep(answer *http1.Parser, halvings int) {
 	if w.random.below(1<<max(w.halvings-halvings, 0)) != 0 {
 		return
 	}
-	if answer.Overflow || len(answer.Body) > MaxWitnessBytes {
+	if answer.Overflow || len(answer.Body) > maxWitnessBytes {
 		w.skip = max(w.skip, 16) // or every request would pay for trying
 		return
 	}
@@ -72,7 +72,7 @@ func (e *Engine) Witnesses() ([]Answer, error) {
 		count := min(len(all), maxWitnesses)
 		for i := range count {
 			w := all[i*len(all)/count]
-			if body, err := bodies.decode(w.head, w.body, MaxWitnessBytes); err == nil {
+			if body, err := bodies.decode(w.head, w.body, maxWitnessBytes); err == nil {
 				answers = append(answers, s.answer(w.status, w.head, body))
 			}
 		}

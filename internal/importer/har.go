@@ -68,8 +68,8 @@ func (d *draft) readHAR(text string) error {
 			w.steps = append(w.steps, s)
 		}
 	}
-	if len(w.steps) > MaxSteps {
-		return fmt.Errorf("it holds %d requests, and the limit is %d: save a shorter recording", len(w.steps), MaxSteps)
+	if len(w.steps) > maxSteps {
+		return fmt.Errorf("it holds %d requests, and the limit is %d: save a shorter recording", len(w.steps), maxSteps)
 	}
 	if paused := pauses(entries); paused > 0 {
 		d.note("The recording's pauses (%s in all) are left out: give a step `think` to keep one.", paused.Round(time.Second))

@@ -20,12 +20,12 @@ import (
 
 // The limits on input.
 const (
-	// MaxInputBytes is large since a HAR file holds every answer too.
-	MaxInputBytes = 256 << 20
-	// MaxSteps bounds one workload, with its loops written out.
-	MaxSteps = 1000
-	// MaxRows bounds the table that stands for a plan's counters and CSV files together.
-	MaxRows = 1_000_000
+	// maxInputBytes is large since a HAR file holds every answer too.
+	maxInputBytes = 256 << 20
+	// maxSteps bounds one workload, with its loops written out.
+	maxSteps = 1000
+	// maxRows bounds the table that stands for a plan's counters and CSV files together.
+	maxRows = 1_000_000
 )
 
 // Result is a study that is ready to be written.
@@ -105,12 +105,12 @@ func convert(input io.Reader, dir string) (*Result, error) {
 // readText reads UTF-8, or UTF-16 with its mark. A byte that is neither is taken as Windows-1252,
 // which old editors leave in files that claim to be UTF-8.
 func readText(input io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(input, MaxInputBytes+1))
+	data, err := io.ReadAll(io.LimitReader(input, maxInputBytes+1))
 	if err != nil {
 		return "", err
 	}
-	if len(data) > MaxInputBytes {
-		return "", fmt.Errorf("it is larger than %d MiB: save a smaller part", MaxInputBytes>>20)
+	if len(data) > maxInputBytes {
+		return "", fmt.Errorf("it is larger than %d MiB: save a smaller part", maxInputBytes>>20)
 	}
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {

@@ -223,12 +223,12 @@ func scopeOf(e *element) []*element {
 }
 
 func (p *plan) readChildren(parent *element, outer []*element) error {
-	if p.visits += 1 + len(parent.children); p.visits > 100*MaxSteps {
+	if p.visits += 1 + len(parent.children); p.visits > 100*maxSteps {
 		return errTooLong
 	}
 	scope := slices.Concat(outer, scopeOf(parent))
 	for _, e := range parent.children {
-		if len(p.group.steps)+len(p.group.login) > MaxSteps {
+		if len(p.group.steps)+len(p.group.login) > maxSteps {
 			return errTooLong
 		}
 		switch {
@@ -250,7 +250,7 @@ func (p *plan) readChildren(parent *element, outer []*element) error {
 	return nil
 }
 
-var errTooLong = fmt.Errorf("with its loops written out it has over %d requests: lower the count of an inner loop", MaxSteps)
+var errTooLong = fmt.Errorf("with its loops written out it has over %d requests: lower the count of an inner loop", maxSteps)
 
 func (p *plan) readController(e *element, scope []*element) error {
 	switch e.tag {
@@ -266,7 +266,7 @@ func (p *plan) readController(e *element, scope []*element) error {
 			p.note("%s loops for ever; here its requests are sent once in each iteration.", e)
 			break
 		}
-		if loops > MaxSteps {
+		if loops > maxSteps {
 			return errTooLong
 		}
 		for range int(loops) {

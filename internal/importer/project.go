@@ -130,12 +130,3 @@ func firstWorkloads() *yaml.Node {
 	put(workloads, "home", node)
 	return workloads
 }
-
-// explain puts a comment beside a key's value, if the key is there.
-func explain(node *yaml.Node, key, comment string) {
-	for entry := range slices.Chunk(node.Content, 2) {
-		if entry[0].Value == key {
-			entry[1].LineComment = comment
-		}
-	}
-}
