@@ -40,7 +40,7 @@ func (p *placeFlags) register(flags *pflag.FlagSet) {
 	c.StringVar(&p.cluster.Context, "context", "", "kubernetes: the `NAME` of kubectl's context")
 	c.StringVar(&p.cluster.Registry, "registry", "", "kubernetes: the `REGISTRY` to push images to")
 	c.IntVar(&p.cluster.Generators, "generators", 1, "kubernetes: make load from `N` pods")
-	c.StringVar(&p.cluster.Through, "through", kube.Service, "kubernetes: the way of the load: `service|ingress|outside`")
+	c.StringSliceVar(&p.cluster.Through, "through", []string{kube.Service}, "kubernetes: the way of the load: `service|ingress|outside`, or service,ingress for both")
 	c.StringVar(&p.cluster.IngressClass, "ingress-class", "", "kubernetes: the ingress `CLASS` (default: the cluster's)")
 	c.StringVar(&p.cluster.IngressAddr, "ingress-addr", "", "kubernetes: the ingress's `HOST[:PORT]` (default: the one it publishes)")
 	c.BoolVar(&p.dryRun, "dry-run", false, "kubernetes: print the manifests, and do nothing")

@@ -158,8 +158,9 @@ type Remote interface {
 // Deployment is an instance in a cluster.
 type Deployment interface {
 	Instance
-	// Via is the host:port to connect to for Addr, such as an ingress's, and empty for Addr itself.
-	Via() string
+	// Route gives the host:port that requests name on one of the place's ways, and the one to connect
+	// to instead, such as an ingress's, or none. For any other way it gives the first.
+	Route(way string) (addr, via string)
 	// ScaleTime runs from asking for all replicas to the last one's being ready, and is 0 for one.
 	ScaleTime() time.Duration
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"abreast/internal/httpload"
+	"abreast/internal/place"
 	"abreast/internal/result"
 	"abreast/internal/study"
 )
@@ -30,8 +31,13 @@ func (v *service) job(cell *study.Cell) httpload.Job {
 	r := v.runner
 	hash := fnv.New64a()
 	fmt.Fprint(hash, r.record.Run.Seed, cellName(cell))
+	url, via := v.url, ""
+	if deployment, ok := v.instance.(place.Deployment); ok {
+		url, via = deployment.Route(paramsOf(cell)[study.Through])
+		url = "http://" + url
+	}
 	return httpload.Job{
-		URL: v.url, Via: v.via, Login: cell.Login, Flows: cell.Mix, Vars: study.Merged(r.constants(cell), v.seeded[cell.Name]),
+		URL: url, Via: via, Login: cell.Login, Flows: cell.Mix, Vars: study.Merged(r.constants(cell), v.seeded[cell.Name]),
 		Data: (*httpload.Table)(cell.Table), Cookies: *cell.Cookies, Connections: cell.Connections, Threads: cell.Threads,
 		Timeout: cell.Timeout.D(), NoKeepAlive: cell.KeepAlive != nil && !*cell.KeepAlive, HTTP2: cell.HTTP2,
 		Insecure: cell.Insecure, CA: cell.Authorities, SeqStart: r.nextSeq, Seed: hash.Sum64(),

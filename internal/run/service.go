@@ -20,8 +20,6 @@ type service struct {
 	instance     place.Instance
 	url          string
 	dependencies []*dependency
-	// via is the ingress through which url is reached, if any.
-	via string
 	// leave stands in for the stop of a subject given by URL.
 	leave func() error
 	// start is what the start showed, until a trial takes it.
@@ -94,9 +92,6 @@ func (r *Runner) start(ctx context.Context, s *subject, l launch) (*service, err
 		return v, firstError(ctx.Err(), v.check(), err)
 	}
 	v.url = "http://" + v.instance.Addr()
-	if deployment, ok := v.instance.(place.Deployment); ok {
-		v.via = deployment.Via()
-	}
 	v.start = &result.Start{StartupMillis: result.Millis(v.instance.Startup()), Foreign: v.instance.Foreign()}
 	return v, nil
 }

@@ -17,6 +17,9 @@ func (s *Study) combinations(w *Workload, set map[string][]string) []result.Para
 			axes = append(axes, &Axis{Name: name})
 		}
 	}
+	if set[Through] != nil && axisOf(w, Through) == nil && w.Kafka == nil {
+		axes = append(axes, &Axis{Name: Through})
+	}
 	all := []result.Params{{}}
 	for _, axis := range axes {
 		values := axis.Values

@@ -14,7 +14,12 @@ type Selection struct {
 	// Overrides come before the profile's.
 	Overrides Profile
 	Schedule  Schedule
+	// Ways are those by which a cluster's load may go. Several become the matrix variable Through.
+	Ways []string
 }
+
+// Through names the matrix variable that holds the way of the load.
+const Through = "through"
 
 // Plan is the selected part of a study, ready to run.
 type Plan struct {
@@ -46,7 +51,11 @@ func (s *Study) Select(sel Selection) (*Plan, error) {
 		}
 	}
 	for _, w := range workloads {
-		cells := s.cells(w, setFor(w, profile.Set, sel.Overrides.Set))
+		set := setFor(w, profile.Set, sel.Overrides.Set)
+		if len(sel.Ways) > 1 {
+			set[Through] = sel.Ways
+		}
+		cells := s.cells(w, set)
 		for _, cell := range cells {
 			cell.override(profile)
 		}

@@ -18,6 +18,11 @@ func onCluster(args ...string) []string {
 	return slices.Concat([]string{filepath.Join(bin, "abreast")}, args, []string{"--on", "kubernetes", "--context", "test", "--registry", registry})
 }
 
+// withKubectlIn runs a command that finds a folder's kubectl before the real one.
+func withKubectlIn(dir string, command []string) *exec.Cmd {
+	return inside(append([]string{"sh", "-c", `PATH=$0:$PATH exec "$@"`, dir}, command...)...)
+}
+
 func ours(t *testing.T, kind string) string {
 	t.Helper()
 	return outcome(t, inside("kubectl", "get", kind, "--all-namespaces", "--selector=app.kubernetes.io/managed-by=abreast", "--output=name"), 0)
@@ -47,32 +52,35 @@ var served = regexp.MustCompile(`(?m)^string_service_requests_total\{.*\} (\S+)$
 func TestLoggingFromTwoGeneratorsCountsWhatThePodsCount(t *testing.T) {
 	const study, subjects = "../../studies/logging", "gokit,jlink"
 	outcome(t, exec.Command(filepath.Join(bin, "abreast"), "image", study, "--subjects", subjects), 0) // builds need the network
-	for _, through := range []string{"service", "ingress"} {
-		t.Run(through, func(t *testing.T) {
-			dir := t.TempDir()
-			write(t, filepath.Join(dir, "kubectl"), scraper)
-			out := filepath.Join(dir, "results")
-			t.Log(outcome(t, inside(append([]string{"sh", "-c", `PATH=$0:$PATH exec "$@"`, dir}, onCluster("run", study,
-				"--subjects", subjects, "--workloads", "scale", "--set", "replicas=1,2", "--set", "connections=8", "--generators", "2",
-				"--through", through, "--rounds", "1", "--warmup", "0", "--duration", "5s", "--out", out)...)...), 0))
-			record := readRecord(t, out)
-			if len(record.Trials) != 4 || record.Run.Subjects[0].ImageBytes == 0 {
-				t.Fatalf("%d trials of %+v", len(record.Trials), record.Run.Subjects)
-			}
-			for _, trial := range record.Trials {
-				replicas, _ := trial.Params.Get("replicas")
-				counted := countsOf(t, dir, trial.Subject)
-				if trial.Load.OK == 0 || !slices.Contains(counted, trial.Load.Requests()) {
-					t.Errorf("%s × %s: %d requests, but the pods of its starts counted %v", trial.Subject, replicas, trial.Load.Requests(), counted)
-				}
-				if strconv.Itoa(len(trial.Replicas.CPUSeconds)) != replicas || (trial.Replicas.ScaleSeconds > 0) != (replicas != "1") ||
-					trial.Usage.CPUSeconds <= 0 || trial.Usage.PeakBytes <= 0 || trial.Start.StartupMillis <= 0 {
-					t.Errorf("%s × %s: %+v, %+v, %+v", trial.Subject, replicas, trial.Replicas, trial.Usage, trial.Start)
-				}
-			}
-			wantNothingLeft(t)
-		})
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, "kubectl"), scraper)
+	out := filepath.Join(dir, "results")
+	t.Log(outcome(t, withKubectlIn(dir, onCluster("run", study,
+		"--subjects", subjects, "--workloads", "scale", "--set", "replicas=1,2", "--set", "connections=8", "--generators", "2",
+		"--through", "service,ingress", "--rounds", "1", "--warmup", "0", "--duration", "5s", "--out", out)), 0))
+	record := readRecord(t, out)
+	if len(record.Trials) != 8 || record.Run.Subjects[0].ImageBytes == 0 {
+		t.Fatalf("%d trials of %+v", len(record.Trials), record.Run.Subjects)
 	}
+	// Both ways lead to the same pods.
+	type start struct{ subject, replicas string }
+	sent := map[start]int64{}
+	for _, trial := range record.Trials {
+		replicas, _ := trial.Params.Get("replicas")
+		sent[start{trial.Subject, replicas}] += trial.Load.Requests()
+		if trial.Load.OK == 0 || strconv.Itoa(len(trial.Replicas.CPUSeconds)) != replicas || trial.Usage.CPUSeconds <= 0 || trial.Usage.PeakBytes <= 0 {
+			t.Errorf("%s, %s: %d answers, %+v, %+v", trial.Subject, trial.Params, trial.Load.OK, trial.Replicas, trial.Usage)
+		}
+		if trial.Start != nil && (trial.Start.StartupMillis <= 0 || (trial.Replicas.ScaleSeconds > 0) != (replicas != "1")) {
+			t.Errorf("%s, %s: %+v, %+v", trial.Subject, trial.Params, trial.Start, trial.Replicas)
+		}
+	}
+	for s, requests := range sent {
+		if counted := countsOf(t, dir, s.subject); !slices.Contains(counted, requests) {
+			t.Errorf("%s × %s: %d requests, but the pods of its starts counted %v", s.subject, s.replicas, requests, counted)
+		}
+	}
+	wantNothingLeft(t)
 }
 
 // countsOf gives, for each start of a subject, the requests that its pods served in all.
@@ -137,7 +145,7 @@ func TestAMissingPermissionIsNamedBeforeAnythingIsMade(t *testing.T) {
 	dir := writeStudy(t, "subjects: {s: {run: ./testserver, artifact: testserver}}\nworkloads: {get: {request: GET /}}")
 	// The same login, acting as a user who has no role.
 	write(t, filepath.Join(dir, "kubectl"), "#!/bin/sh\nPATH=${PATH#*:}\nexec kubectl --as=nobody \"$@\"\n")
-	outcome(t, inside(append([]string{"sh", "-c", `PATH=$0:$PATH exec "$@"`, dir}, onCluster("verify", dir)...)...), 2,
+	outcome(t, withKubectlIn(dir, onCluster("verify", dir)), 2,
 		"lacks the permission to", "create namespaces", "create pods/exec")
 	wantNothingLeft(t)
 }
@@ -148,7 +156,7 @@ func TestNothingIsLeftAfterAnInterruptOrACrash(t *testing.T) {
 			dir := writeStudy(t, "subjects: {s: {run: ./testserver, artifact: testserver}}\nworkloads: {get: {request: GET /, duration: 10m}}")
 			// While the file "down" is there, the cluster seems out of reach, so that only clean can do the work.
 			write(t, filepath.Join(dir, "kubectl"), "#!/bin/sh\nPATH=${PATH#*:}\ntest ! -e \"$(dirname \"$0\")/down\" && exec kubectl \"$@\"\n")
-			run := inside(append([]string{"sh", "-c", `PATH=$0:$PATH exec "$@"`, dir}, onCluster("run", dir, "--out", dir+"/results")...)...)
+			run := withKubectlIn(dir, onCluster("run", dir, "--out", dir+"/results"))
 			if err := run.Start(); err != nil {
 				t.Fatal(err)
 			}

@@ -38,7 +38,7 @@ func withCluster(m *testing.M) (status int, err error) {
 		return 0, err
 	}
 	defer os.RemoveAll(bin)
-	if err := show(exec.Command("go", "build", "-o", bin, "abreast/cmd/abreast")); err != nil {
+	if _, err := testserver.BuildAbreast(bin, "-ldflags=-s -w"); err != nil { // the guest unpacks slowly
 		return 0, err
 	}
 	if _, err := testserver.Build(bin); err != nil {

@@ -40,7 +40,7 @@ type deployment struct {
 	pods []pod
 	// firsts gives the first process of each pod.
 	firsts             []int
-	addr, via          string
+	routes             []route
 	started            time.Time
 	startup, scaleTime time.Duration
 
@@ -52,8 +52,7 @@ type deployment struct {
 
 var _ place.Deployment = (*deployment)(nil)
 
-func (d *deployment) Addr() string             { return d.addr }
-func (d *deployment) Via() string              { return d.via }
+func (d *deployment) Addr() string             { return d.routes[0].addr }
 func (d *deployment) Started() time.Time       { return d.started }
 func (d *deployment) Startup() time.Duration   { return d.startup }
 func (d *deployment) ScaleTime() time.Duration { return d.scaleTime }

@@ -38,24 +38,29 @@ type Options struct {
 	Context, Registry string
 	// Generators is the number of pods that make load.
 	Generators int
-	Through    string
+	// Through holds one way, or both of those from pods.
+	Through []string
 	// IngressClass is empty for the cluster's default, and IngressAddr for the address that it publishes.
 	IngressClass, IngressAddr string
 }
 
 func (o Options) check() error {
-	switch {
-	case o.Through != Service && o.Through != Ingress && o.Through != Outside:
-		return fmt.Errorf("--through %s: write service, ingress or outside", o.Through)
+	switch ways := strings.Join(o.Through, ","); {
+	case !slices.Contains([]string{Service, Ingress, Outside, Service + "," + Ingress, Ingress + "," + Service}, ways):
+		return fmt.Errorf("--through %s: write service, ingress, outside, or service,ingress for both", ways)
 	case o.Generators < 1 || o.Generators > maxGenerators:
 		return fmt.Errorf("--generators is %d: it must be from 1 to %d", o.Generators, maxGenerators)
-	case o.Through == Outside && o.Generators > 1:
+	case o.outside() && o.Generators > 1:
 		return errors.New("--through outside makes the load on this machine, so leave out --generators")
 	case o.Registry == "":
 		return errors.New("--on kubernetes needs --registry: one that you may push to and the nodes may pull from")
 	}
 	return image.CheckRegistry(o.Registry)
 }
+
+func (o Options) outside() bool { return slices.Contains(o.Through, Outside) }
+
+func (o Options) needsIngress() bool { return o.outside() || slices.Contains(o.Through, Ingress) }
 
 // Place is a namespace of a cluster.
 type Place struct {
@@ -104,7 +109,7 @@ func New(ctx context.Context, host *local.Place, options Options) (*Place, error
 		manifests: manifests{Options: options, namespace: namespace}, host: host,
 		kubectl: kubectl{host: host, context: options.Context, namespace: namespace}, pushed: map[string]string{},
 	}
-	if err := p.kubectl.checkPermissions(ctx, permissions(options.Through != Service)); err != nil {
+	if err := p.kubectl.checkPermissions(ctx, permissions(options.needsIngress())); err != nil {
 		return nil, err
 	}
 	if err := p.readNodes(ctx); err != nil {
@@ -159,14 +164,17 @@ func (p *Place) readNodes(ctx context.Context) error {
 // Environment describes the cluster's smallest node.
 func (p *Place) Environment() result.Environment {
 	from := fmt.Sprintf("%d generator pod(s)", p.Options.Generators)
-	way := map[string]string{Service: from + ", through a Service", Ingress: from + ", through an Ingress", Outside: "outside, through an Ingress"}
+	if p.outside() {
+		from = "outside"
+	}
+	way := strings.NewReplacer(Service, "a Service", Ingress, "an Ingress", Outside, "an Ingress").Replace(strings.Join(p.Through, " and "))
 	e := result.Environment{
 		OS: "linux", Arch: runtime.GOARCH, Kernel: p.node.Status.NodeInfo.KernelVersion, Cores: p.node.cores(), MemoryBytes: p.node.memory(),
 		Notes: []string{fmt.Sprintf("The subjects ran on Kubernetes %s with %d node(s), of which the smallest is described here. "+
-			"The load came from %s. Start-up includes scheduling a pod, and memory and CPU are summed over all pods.",
-			p.node.Status.NodeInfo.KubeletVersion, p.nodes, way[p.Through])},
+			"The load came from %s, through %s. Start-up includes scheduling a pod, and memory and CPU are summed over all pods.",
+			p.node.Status.NodeInfo.KubeletVersion, p.nodes, from, way)},
 	}
-	if p.nodes == 1 && p.Through != Outside {
+	if p.nodes == 1 && !p.outside() {
 		e.Notes = append(e.Notes, "There is only one node, so the subjects and the generators compete for it.")
 	}
 	return e
@@ -236,7 +244,7 @@ func (p *Place) Dial(ctx context.Context, network, addr string) (net.Conn, error
 
 // Generators returns a command for each generator pod, or one on this machine for load from outside.
 func (p *Place) Generators(ctx context.Context, args ...string) ([]*exec.Cmd, error) {
-	if p.Through == Outside {
+	if p.outside() {
 		return p.host.Generators(ctx, args...)
 	}
 	if err := p.open(ctx); err != nil {

@@ -22,7 +22,7 @@ var update = flag.Bool("update", false, "write the golden files")
 func TestTheManifests(t *testing.T) {
 	t.Setenv("TOKEN", "hunter2")
 	var out bytes.Buffer
-	err := Print(&out, Options{Generators: 2, Through: Ingress, IngressClass: "traefik"}, []place.StartSpec{
+	err := Print(&out, Options{Generators: 2, Through: []string{Service, Ingress}, IngressClass: "traefik"}, []place.StartSpec{
 		{Name: "pg", Dependency: true, Built: place.Built{Image: "postgres:17"}, Port: 5432, Ready: study.Ready{Run: "pg_isready"}},
 		{
 			Name: "Go@main", Run: `./app -max $((MEMORY / 4))`, Ready: study.Ready{Path: "/health"},

@@ -132,7 +132,7 @@ func (m manifests) serviceHost(name string) string { return name + "." + m.names
 func (m manifests) ingressHost(name string) string { return name + "." + m.namespace + ".test" }
 
 func (m manifests) hasIngress(spec place.StartSpec) bool {
-	return !spec.Dependency && m.Through != Service
+	return !spec.Dependency && m.needsIngress()
 }
 
 // start is the objects of one start, with one replica. Its variables may hold secrets.

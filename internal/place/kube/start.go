@@ -3,18 +3,12 @@ package kube
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"math"
-	"net"
-	"net/http"
 	"os"
 	"strconv"
-	"strings"
 	"time"
 
-	"abreast/internal/dial"
 	"abreast/internal/place"
 	"abreast/internal/place/image"
 	"abreast/internal/place/kube/agent"
@@ -117,7 +111,7 @@ func (d *deployment) start(ctx context.Context, env map[string]string) error {
 	for _, report := range reports {
 		d.firsts = append(d.firsts, report.First)
 	}
-	return d.awaitRoute(ctx, timeout)
+	return d.awaitRoutes(ctx, timeout)
 }
 
 func (d *deployment) startFailure(ctx context.Context, t trouble) *result.Failure {
@@ -136,84 +130,4 @@ func (d *deployment) startFailure(ctx context.Context, t trouble) *result.Failur
 		}
 	}
 	return d.failureOf(t)
-}
-
-// awaitRoute waits until every replica has answered by the way that the load will take. A Service
-// and an ingress learn of a pod some time after it is ready, and connections stay where they land.
-func (d *deployment) awaitRoute(ctx context.Context, timeout time.Duration) error {
-	p := d.place
-	waiting, cancel := context.WithTimeout(ctx, timeout+time.Duration(len(d.pods))*time.Second)
-	defer cancel()
-	host, connect := p.serviceHost(d.name), dial.Func(p.Dial)
-	d.addr = net.JoinHostPort(host, strconv.Itoa(portOf(d.spec)))
-	target := net.JoinHostPort(host, strconv.Itoa(agent.Port))
-	if p.hasIngress(d.spec) {
-		var err error
-		if d.via, err = d.ingressAddr(waiting); err != nil {
-			return err
-		}
-		host, target, d.addr = p.ingressHost(d.name), d.via, p.ingressHost(d.name)+":80"
-		if p.Through == Outside {
-			connect = dial.Of(context.Background())
-		}
-	}
-	client := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{
-		DisableKeepAlives: true,
-		DialContext:       func(ctx context.Context, network, _ string) (net.Conn, error) { return connect(ctx, network, target) },
-	}}
-	last := errors.New("the others never answered")
-	for seen := map[string]bool{}; len(seen) < len(d.pods); {
-		name, err := podAnswering(waiting, &client, host)
-		if waiting.Err() != nil {
-			return fmt.Errorf("only %d of the %d pods of %s were reached through %s: %w", len(seen), len(d.pods), d.spec.Name, target, last)
-		}
-		if err == nil {
-			seen[name] = true
-			continue
-		}
-		last = err
-		_ = sleep(waiting, 200*time.Millisecond)
-	}
-	return nil
-}
-
-func podAnswering(ctx context.Context, client *http.Client, host string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+host+agent.NamePath, nil)
-	if err != nil {
-		return "", err
-	}
-	answer, err := client.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer answer.Body.Close()
-	body, _ := io.ReadAll(io.LimitReader(answer.Body, 512))
-	name, ok := strings.CutPrefix(string(body), agent.NamePath+" ")
-	if !ok {
-		return "", errors.New("the last answer was " + answer.Status)
-	}
-	return name, nil
-}
-
-func (d *deployment) ingressAddr(ctx context.Context) (string, error) {
-	addr := d.place.IngressAddr
-	for addr == "" {
-		var ingress struct {
-			Status struct {
-				LoadBalancer struct {
-					Ingress []struct{ IP, Hostname string }
-				}
-			}
-		}
-		err := d.place.kubectl.get(ctx, &ingress, "ingress", d.name)
-		if published := ingress.Status.LoadBalancer.Ingress; err == nil && len(published) > 0 {
-			addr = cmp.Or(published[0].IP, published[0].Hostname)
-		} else if sleep(ctx, 500*time.Millisecond) != nil {
-			return "", errors.New("no ingress controller published an address: name its class with --ingress-class, or its address with --ingress-addr")
-		}
-	}
-	if _, _, err := net.SplitHostPort(addr); err != nil {
-		addr = net.JoinHostPort(addr, "80")
-	}
-	return addr, nil
 }

@@ -1,0 +1,120 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"abreast/internal/dial"
+	"abreast/internal/place/kube/agent"
+)
+
+// route is how load reaches a deployment on one way. via is empty but for an ingress.
+type route struct{ way, addr, via string }
+
+func (d *deployment) Route(way string) (addr, via string) {
+	r := d.routes[max(slices.IndexFunc(d.routes, func(r route) bool { return r.way == way }), 0)]
+	return r.addr, r.via
+}
+
+func (d *deployment) awaitRoutes(ctx context.Context, timeout time.Duration) error {
+	ways := d.place.Through
+	if d.spec.Dependency {
+		ways = []string{Service}
+	}
+	for _, way := range ways {
+		if err := d.awaitRoute(ctx, way, timeout); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// awaitRoute waits until every replica has answered by a way that the load will take. A Service
+// and an ingress learn of a pod some time after it is ready, and connections stay where they land.
+func (d *deployment) awaitRoute(ctx context.Context, way string, timeout time.Duration) error {
+	p := d.place
+	waiting, cancel := context.WithTimeout(ctx, timeout+time.Duration(len(d.pods))*time.Second)
+	defer cancel()
+	host, connect := p.serviceHost(d.name), dial.Func(p.Dial)
+	r := route{way: way, addr: net.JoinHostPort(host, strconv.Itoa(portOf(d.spec)))}
+	target := net.JoinHostPort(host, strconv.Itoa(agent.Port))
+	if way != Service {
+		var err error
+		if r.via, err = d.ingressAddr(waiting); err != nil {
+			return err
+		}
+		host, target, r.addr = p.ingressHost(d.name), r.via, p.ingressHost(d.name)+":80"
+	}
+	if way == Outside {
+		connect = dial.Of(context.Background())
+	}
+	d.routes = append(d.routes, r)
+	client := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{
+		DisableKeepAlives: true,
+		DialContext:       func(ctx context.Context, network, _ string) (net.Conn, error) { return connect(ctx, network, target) },
+	}}
+	last := errors.New("the others never answered")
+	for seen := map[string]bool{}; len(seen) < len(d.pods); {
+		name, err := podAnswering(waiting, &client, host)
+		if waiting.Err() != nil {
+			return fmt.Errorf("only %d of the %d pods of %s were reached through %s: %w", len(seen), len(d.pods), d.spec.Name, target, last)
+		}
+		if err == nil {
+			seen[name] = true
+			continue
+		}
+		last = err
+		_ = sleep(waiting, 200*time.Millisecond)
+	}
+	return nil
+}
+
+func podAnswering(ctx context.Context, client *http.Client, host string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+host+agent.NamePath, nil)
+	if err != nil {
+		return "", err
+	}
+	answer, err := client.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer answer.Body.Close()
+	body, _ := io.ReadAll(io.LimitReader(answer.Body, 512))
+	name, ok := strings.CutPrefix(string(body), agent.NamePath+" ")
+	if !ok {
+		return "", errors.New("the last answer was " + answer.Status)
+	}
+	return name, nil
+}
+
+func (d *deployment) ingressAddr(ctx context.Context) (string, error) {
+	addr := d.place.IngressAddr
+	for addr == "" {
+		var ingress struct {
+			Status struct {
+				LoadBalancer struct {
+					Ingress []struct{ IP, Hostname string }
+				}
+			}
+		}
+		err := d.place.kubectl.get(ctx, &ingress, "ingress", d.name)
+		if published := ingress.Status.LoadBalancer.Ingress; err == nil && len(published) > 0 {
+			addr = cmp.Or(published[0].IP, published[0].Hostname)
+		} else if sleep(ctx, 500*time.Millisecond) != nil {
+			return "", errors.New("no ingress controller published an address: name its class with --ingress-class, or its address with --ingress-addr")
+		}
+	}
+	if _, _, err := net.SplitHostPort(addr); err != nil {
+		addr = net.JoinHostPort(addr, "80")
+	}
+	return addr, nil
+}
