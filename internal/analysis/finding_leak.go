@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"fmt"
-	"slices"
 
 	"abreast/internal/result"
 )
@@ -89,49 +88,4 @@ func memoryLeak(s *sample) *hit {
 		message: fmt.Sprintf("The memory of %s kept growing, from %s to %s over %s requests, with no sign of a plateau.", t.Subject, megabytes(first), megabytes(last), count(t.Load.Requests())),
 		advice:  "Look for what each request leaves behind. If the service stores it by design, delete it in a later step; if a heap is still filling, warm up for longer.",
 	}
-}
-
-// typical is the median over the rounds of a metric, or 0 if it was not measured.
-func (s *sample) typical(metric string) float64 {
-	m := result.MetricNamed(metric)
-	var values []float64
-	for _, t := range s.trials {
-		if value, ok := m.Value(t); ok {
-			values = append(values, value)
-		}
-	}
-	if len(values) == 0 {
-		return 0
-	}
-	return median(values)
-}
-
-// rivals are the samples that this one is compared with, either way.
-func (s *sample) rivals() []*sample {
-	return slices.DeleteFunc(slices.Clone(s.cell.samples), func(o *sample) bool { return o != s.baseline && o.baseline != s })
-}
-
-// unequalWork sees a subject that may hold more memory only because it served more requests.
-func unequalWork(s *sample) *hit {
-	grows := s.usually(func(t *result.Trial) bool {
-		c := climbOf(t, resident)
-		return c.unbroken() && c.rise() >= max(5e6, 0.05*c[0])
-	})
-	if s.cell.workload.Shape != result.ShapeClosed || grows == nil {
-		return nil
-	}
-	for _, rival := range s.rivals() {
-		ours, theirs := s.typical("throughput"), rival.typical("throughput")
-		memory, rivalMemory := s.typical("rss_end"), rival.typical("rss_end")
-		// Past this, all of its memory in proportion to its work would not explain the gap.
-		explicable := memory*theirs <= 1.5*rivalMemory*ours
-		if theirs > 0 && ours >= 1.15*theirs && memory > rivalMemory && explicable {
-			return &hit{
-				severity: SeverityNote, bears: loadMemory, weight: ours / theirs,
-				message: fmt.Sprintf("Memory was compared at unequal work: %s served %s times as many requests as %s, and its memory grew as it did.", s.subject.Name, digits(ours/theirs, 2), rival.subject.Name),
-				advice:  "To compare memory at equal work, set a rate or a number of iterations.",
-			}
-		}
-	}
-	return nil
 }

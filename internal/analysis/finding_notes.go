@@ -106,3 +106,28 @@ func coarseTiming(s *sample) *hit {
 	}
 	return h
 }
+
+// unequalWork sees a subject that may hold more memory only because it served more requests.
+func unequalWork(s *sample) *hit {
+	grows := s.usually(func(t *result.Trial) bool {
+		c := climbOf(t, resident)
+		return c.unbroken() && c.rise() >= max(5e6, 0.05*c[0])
+	})
+	if s.cell.workload.Shape != result.ShapeClosed || grows == nil {
+		return nil
+	}
+	for _, rival := range s.rivals() {
+		ours, theirs := s.typical("throughput"), rival.typical("throughput")
+		memory, rivalMemory := s.typical("rss_end"), rival.typical("rss_end")
+		// Past this, all of its memory in proportion to its work would not explain the gap.
+		explicable := memory*theirs <= 1.5*rivalMemory*ours
+		if theirs > 0 && ours >= 1.15*theirs && memory > rivalMemory && explicable {
+			return &hit{
+				severity: SeverityNote, bears: loadMemory, weight: ours / theirs,
+				message: fmt.Sprintf("Memory was compared at unequal work: %s served %s times as many requests as %s, and its memory grew as it did.", s.subject.Name, digits(ours/theirs, 2), rival.subject.Name),
+				advice:  "To compare memory at equal work, set a rate or a number of iterations.",
+			}
+		}
+	}
+	return nil
+}

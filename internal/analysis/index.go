@@ -164,3 +164,23 @@ func appendNew[T comparable](list []T, values ...T) []T {
 	}
 	return list
 }
+
+// typical is the median over the rounds of a metric, or 0 if it was not measured.
+func (s *sample) typical(metric string) float64 {
+	m := result.MetricNamed(metric)
+	var values []float64
+	for _, t := range s.trials {
+		if value, ok := m.Value(t); ok {
+			values = append(values, value)
+		}
+	}
+	if len(values) == 0 {
+		return 0
+	}
+	return median(values)
+}
+
+// rivals are the samples that this one is compared with, either way.
+func (s *sample) rivals() []*sample {
+	return slices.DeleteFunc(slices.Clone(s.cell.samples), func(o *sample) bool { return o != s.baseline && o.baseline != s })
+}

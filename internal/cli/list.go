@@ -37,14 +37,6 @@ func (a *app) listCommand() *cobra.Command {
 	}
 }
 
-func loadBuiltin(name string) (*study.Study, error) {
-	file, err := builtinFile(name)
-	if err != nil {
-		return nil, err
-	}
-	return study.Load(file)
-}
-
 func markedSubjects(ctx context.Context, s *study.Study) string {
 	names := s.SubjectNames()
 	for i, subject := range s.Subjects {

@@ -122,3 +122,16 @@ func (s *Study) unusedAxes(w *Workload) []string {
 	}
 	return names
 }
+
+// axisNames lists what --set and a profile can set.
+func axisNames(workloads []*Workload) []string {
+	names := []string{"connections", "rate"}
+	for _, w := range workloads {
+		for _, axis := range w.Matrix {
+			if !slices.Contains(names, axis.Name) {
+				names = append(names, axis.Name)
+			}
+		}
+	}
+	return names
+}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"abreast/internal/result"
 )
@@ -115,13 +114,6 @@ func (s *Study) checkConstants(values *map[string]string) {
 	}
 }
 
-// checkName refuses what could not be shown on a line, or picked by a flag.
-func (s *Study) checkName(name *string) {
-	if strings.TrimSpace(*name) == "" || len(*name) > 200 || strings.ContainsFunc(*name, unicode.IsControl) {
-		s.source.fail(name, "a name must be one line of 1 to 200 characters")
-	}
-}
-
 func (s *Study) checkProfiles() {
 	for _, p := range s.Profiles {
 		inRange(s, &p.Rounds, "rounds", 1, MaxRounds)
@@ -141,63 +133,4 @@ func (s *Study) checkProfiles() {
 			}
 		}
 	}
-}
-
-func (s *Study) checkKnown(name *string, what string, known []string) bool {
-	if !slices.Contains(known, *name) {
-		s.source.fail(name, "there is no %s %q: %s", what, *name, Suggest(*name, known))
-		return false
-	}
-	return true
-}
-
-// axisNames lists what --set and a profile can set.
-func axisNames(workloads []*Workload) []string {
-	names := []string{"connections", "rate"}
-	for _, w := range workloads {
-		for _, axis := range w.Matrix {
-			if !slices.Contains(names, axis.Name) {
-				names = append(names, axis.Name)
-			}
-		}
-	}
-	return names
-}
-
-type hasName interface{ name() string }
-
-func (s *Subject) name() string    { return s.Name }
-func (d *Dependency) name() string { return d.Name }
-func (w *Workload) name() string   { return w.Name }
-func (p *Profile) name() string    { return p.Name }
-
-func namesOf[T hasName](items []T) []string {
-	names := make([]string, len(items))
-	for i, item := range items {
-		names[i] = item.name()
-	}
-	return names
-}
-
-// find returns the item of a name, or nil.
-func find[T hasName](items []T, name string) (found T) {
-	if i := slices.Index(namesOf(items), name); i >= 0 {
-		return items[i]
-	}
-	return found
-}
-
-// SubjectNames lists the subjects.
-func (s *Study) SubjectNames() []string { return namesOf(s.Subjects) }
-
-// WorkloadNames lists the workloads.
-func (s *Study) WorkloadNames() []string { return namesOf(s.Workloads) }
-
-// ProfileNames lists the profiles that can be asked for.
-func (s *Study) ProfileNames() []string {
-	names := namesOf(s.Profiles)
-	if !slices.Contains(names, FullProfile) {
-		names = append(names, FullProfile)
-	}
-	return names
 }

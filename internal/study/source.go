@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v4"
 )
 
@@ -113,33 +112,4 @@ func printable(r rune) rune {
 		return ' '
 	}
 	return r
-}
-
-// Suggest gives the cure for an unknown name: the nearest right one, or else all of them.
-func Suggest(name string, known []string) string {
-	if best, ok := nearest(name, known); ok {
-		return fmt.Sprintf("did you mean %q?", best)
-	}
-	if len(known) == 0 {
-		return "there are none"
-	}
-	return "use " + either(known)
-}
-
-func nearest(name string, known []string) (string, bool) {
-	if len(name) > 100 {
-		return "", false
-	}
-	name = strings.ToLower(name)
-	best, least := "", max(len(name)/3, 2)+1
-	for _, candidate := range known {
-		distance := levenshtein.ComputeDistance(name, strings.ToLower(candidate))
-		if len(name) > 3 && strings.HasPrefix(candidate, name) {
-			distance = min(distance, 2)
-		}
-		if distance < least && distance < len(name) {
-			best, least = candidate, distance
-		}
-	}
-	return best, best != ""
 }

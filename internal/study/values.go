@@ -257,11 +257,3 @@ func oneOf[T ~string](into *T, text string, choices ...T) error {
 	}
 	return errors.New(strconv.Quote(text) + " is not known here: write " + either(names))
 }
-
-// either joins choices as "a, b or c".
-func either(names []string) string {
-	if len(names) < 2 {
-		return strings.Join(names, "")
-	}
-	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
-}
