@@ -63,19 +63,20 @@ func fewSamples(s *sample) *hit {
 	return h
 }
 
-func unbroken(t *result.Trial) bool {
+// heldToTheTop is true where a search ended at the study's bound, not at the subject's.
+func heldToTheTop(t *result.Trial) bool {
 	return t.Breakpoint != nil && t.Breakpoint.Broke == "" || t.Capacity != nil && t.Capacity.Bound == "to"
 }
 
-// limitNotReached sees a search that ended at the study's bound. Two that both did are not the same.
+// limitNotReached voids the comparison of two that both held to the top: they are not thereby the same.
 func limitNotReached(s *sample) *hit {
-	t := s.usually(unbroken)
+	t := s.usually(heldToTheTop)
 	if t == nil {
 		return nil
 	}
 	metric := []string{headline(s.cell.workload)}
 	h := &hit{severity: SeverityNote, bears: metric}
-	if s.baseline != nil && s.baseline.usually(unbroken) != nil {
+	if s.baseline != nil && s.baseline.usually(heldToTheTop) != nil {
 		h.voids = metric
 	}
 	if t.Breakpoint != nil {

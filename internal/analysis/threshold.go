@@ -83,18 +83,9 @@ func (s *sample) scriptOutcomes() []ThresholdOutcome {
 // pool adds up the times, counts and latencies of loads.
 func pool(loads []*result.Load) *result.Load {
 	all := &result.Load{}
-	at := map[string]int{}
 	for _, load := range loads {
+		all.Merge(&result.Load{Figures: load.Figures, Steps: load.Steps})
 		all.Seconds += load.Seconds
-		all.Add(&load.Figures)
-		for i := range load.Steps {
-			step := &load.Steps[i]
-			if _, ok := at[step.Name]; !ok {
-				at[step.Name] = len(all.Steps)
-				all.Steps = append(all.Steps, result.StepFigures{Name: step.Name})
-			}
-			all.Steps[at[step.Name]].Add(&step.Figures)
-		}
 	}
 	return all
 }

@@ -16,7 +16,7 @@ import (
 	"abreast/internal/place/container"
 	"abreast/internal/place/image"
 	"abreast/internal/place/local"
-	"abreast/internal/report"
+	"abreast/internal/report/printable"
 	"abreast/internal/result"
 	"abreast/internal/study"
 	"abreast/internal/toolchain"
@@ -46,24 +46,14 @@ machine that its command needs. It listens on $PORT, which is 8080 unless you se
   abreast image --registry registry.example.com/team`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			sel, err := part.selection()
-			if err != nil {
-				return err
-			}
 			if err := image.CheckRegistry(cmp.Or(m.registry, "localhost")); err != nil {
 				return usageError(err)
 			}
-			found, file, err := loadStudy(args)
+			plan, file, err := part.wholePlan(args)
 			if err != nil {
 				return err
 			}
-			if m.exclude = []string{file}; sel.Profile == "" {
-				found.Profiles = nil
-			}
-			plan, err := found.Select(sel)
-			if err != nil {
-				return err
-			}
+			m.exclude = []string{file}
 			return m.makeAll(cmd.Context(), a.stdout, plan.Subjects)
 		},
 	}
@@ -99,15 +89,14 @@ func (m *imageMaker) makeAll(ctx context.Context, out io.Writer, subjects []*stu
 		case errors.As(err, &missing):
 			line = "skip  " + s.Name + ": " + err.Error()
 		case errors.As(err, &failure):
-			line, status = "FAIL  "+s.Name+": "+failure.Message, exitStatus(statusFailed)
-			for text := range strings.Lines(failure.Log) {
-				line += "\n      | " + strings.TrimRight(text, "\n")
-			}
+			showFailure(out, s.Name, failure)
+			status = exitStatus(statusFailed)
+			continue
 		case err != nil:
 			return err
 		}
 		for text := range strings.SplitSeq(line, "\n") {
-			fmt.Fprintln(out, report.Printable(text))
+			fmt.Fprintln(out, printable.Line(text))
 		}
 	}
 	return status

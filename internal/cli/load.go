@@ -115,7 +115,7 @@ func (a *app) load(ctx context.Context, flags *loadFlags, address string) error 
 		return err
 	}
 	if slices.ContainsFunc(shown.findings, func(f analysis.Finding) bool { return f.Severity == analysis.SeverityInvalid }) {
-		return exitStatus(1)
+		return exitStatus(statusInvalid)
 	}
 	return nil
 }

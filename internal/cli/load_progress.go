@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"abreast/internal/httpload"
-	"abreast/internal/report"
 	"abreast/internal/report/number"
+	"abreast/internal/report/printable"
 	"abreast/internal/result"
 )
 
@@ -34,9 +34,9 @@ func (a *app) newLoadProgress(title string, job httpload.Job, burst httpload.Bur
 	}
 	extent := p.length.String()
 	if p.requests > 0 {
-		extent = loadCount(p.requests, "request")
+		extent = number.Plural(p.requests, "request")
 	}
-	fmt.Fprintf(p.out, "Loading %s on %s for %s\n", report.Printable(title), loadCount(int64(job.Connections), "connection"), extent)
+	fmt.Fprintf(p.out, "Loading %s on %s for %s\n", printable.Line(title), number.Plural(job.Connections, "connection"), extent)
 	return p
 }
 
@@ -69,10 +69,3 @@ func (p *loadProgress) clear() {
 }
 
 func loadTime(d time.Duration) string { return number.Format(result.Millis(d), "ms") }
-
-func loadCount(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number.Count(n) + " " + noun
-}

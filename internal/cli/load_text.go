@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"abreast/internal/analysis"
-	"abreast/internal/report"
 	"abreast/internal/report/number"
+	"abreast/internal/report/printable"
 	"abreast/internal/result"
 )
 
@@ -44,8 +44,8 @@ func (r *loadReport) paint(code, text string) string {
 func (r *loadReport) writeText(w io.Writer) error {
 	var out strings.Builder
 	load := r.load
-	fmt.Fprintf(&out, "%s\n%s in %s on %s, from %s", r.paint("1", report.Printable(r.title)), loadCount(load.Requests(), "request"),
-		number.Format(load.Seconds, "s"), loadCount(int64(load.Connections.Planned), "connection"), loadCount(int64(load.Generator.Loops), "thread"))
+	fmt.Fprintf(&out, "%s\n%s in %s on %s, from %s", r.paint("1", printable.Line(r.title)), number.Plural(load.Requests(), "request"),
+		number.Format(load.Seconds, "s"), number.Plural(load.Connections.Planned, "connection"), number.Plural(load.Generator.Loops, "thread"))
 	if r.interrupted {
 		out.WriteString(" (interrupted)")
 	}
@@ -71,7 +71,7 @@ func (r *loadReport) writeFigures(out io.Writer) {
 	if pace := load.Pace; pace != nil {
 		row("Rate", "%s planned, %s reached", number.Format(pace.Rate, "req/s"), number.Format(r.perSecond(pace.Started), "req/s"))
 		if late := &pace.Lateness; late.Count() > 0 {
-			row("Lateness", "p99 %s, max %s; %s waited for a free connection", loadTime(late.Quantile(0.99)), loadTime(late.Max()), loadCount(pace.Waited, "request"))
+			row("Lateness", "p99 %s, max %s; %s waited for a free connection", loadTime(late.Quantile(0.99)), loadTime(late.Max()), number.Plural(pace.Waited, "request"))
 		}
 	}
 	if h := &load.Latency; h.Count() > 0 {
@@ -147,7 +147,7 @@ func (r *loadReport) writeFailures(out io.Writer) {
 	if failed.Total() == 0 {
 		return
 	}
-	fmt.Fprintf(out, "\n%s\n", r.paint("1", "Failed: "+loadCount(failed.Total(), "request")))
+	fmt.Fprintf(out, "\n%s\n", r.paint("1", "Failed: "+number.Plural(failed.Total(), "request")))
 	for _, kind := range []struct {
 		name, meaning string
 		count         int64
@@ -176,7 +176,7 @@ func (r *loadReport) writeFailures(out io.Writer) {
 // loadExcerpt makes a server's text one short line that cannot steer a terminal.
 func loadExcerpt(text string) string {
 	const longest = 200
-	line := []rune(report.Printable(strings.Join(strings.Fields(text), " ")))
+	line := []rune(printable.Line(strings.Join(strings.Fields(text), " ")))
 	if len(line) > longest {
 		return string(line[:longest]) + "…"
 	}
@@ -190,7 +190,7 @@ func (r *loadReport) writeFindings(out io.Writer) {
 		fmt.Fprintf(out, "\n%s\n", r.paint(colors[f.Severity], string(f.Severity)+": "+f.Code))
 		const width = 96
 		line := " "
-		for word := range strings.FieldsSeq(report.Printable(f.Message + " " + f.Advice)) {
+		for word := range strings.FieldsSeq(printable.Line(f.Message + " " + f.Advice)) {
 			if len(line)+len(word) > width {
 				fmt.Fprintln(out, line)
 				line = " "

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,7 +74,7 @@ func (a *app) measure(ctx context.Context, m *measurement, plan *study.Plan) err
 
 	in := a.reportInput(record, analysis.Analyse(record))
 	saveErr := saveReports(folder, in)
-	if err := report.Write(a.stdout, map[bool]string{false: "text", true: "json"}[m.json], in); err != nil {
+	if err := a.writeReport(&outputFlags{json: m.json}, in); err != nil {
 		return err
 	}
 	if saveErr == nil {
@@ -82,15 +83,12 @@ func (a *app) measure(ctx context.Context, m *measurement, plan *study.Plan) err
 	if !record.Run.Complete {
 		fmt.Fprintf(a.stderr, "To go on, run the same command with: --resume --out %s\n", shellWord(dir))
 	}
-	if runErr != nil {
-		return runErr
-	}
-	return errors.Join(saveErr, statusOf(in.Summary, saveErr))
+	return cmp.Or(runErr, saveErr, statusOf(in.Summary))
 }
 
-// statusOf is the exit status that a summary calls for, unless an error already sets one.
-func statusOf(summary *analysis.Summary, err error) error {
-	if status := summary.ExitStatus(); status != statusDone && err == nil {
+// statusOf is the exit status that a summary calls for.
+func statusOf(summary *analysis.Summary) error {
+	if status := summary.ExitStatus(); status != statusDone {
 		return exitStatus(status)
 	}
 	return nil

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"abreast/internal/report"
+	"abreast/internal/report/printable"
 )
 
 // progress shows how a run goes: on a terminal as one line that is redrawn, and else as plain lines.
@@ -56,7 +56,7 @@ func (p *progress) Say(text string) {
 	defer p.mu.Unlock()
 	p.erase()
 	for line := range strings.SplitSeq(text, "\n") {
-		fmt.Fprintln(p.out, report.Printable(line))
+		fmt.Fprintln(p.out, printable.Line(line))
 	}
 }
 
@@ -64,7 +64,7 @@ func (p *progress) Say(text string) {
 func (p *progress) Doing(what string, left time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.what, p.since, p.end = report.Printable(what), time.Now(), time.Time{}
+	p.what, p.since, p.end = printable.Line(what), time.Now(), time.Time{}
 	if left > 0 {
 		p.end = p.since.Add(left)
 	}

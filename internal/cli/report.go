@@ -138,7 +138,7 @@ difference. To compare two revisions soundly, use abreast run --revs.`,
 			if err := a.writeReport(&output, a.reportInput(both, summary)); err != nil {
 				return err
 			}
-			return statusOf(summary, nil)
+			return statusOf(summary)
 		},
 	}
 	output.register(cmd)

@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math"
-	"os"
 	"slices"
 	"strings"
 
@@ -117,18 +115,7 @@ func readBody(flag string) (string, error) {
 	if !isFile {
 		return flag, nil
 	}
-	file, err := os.Open(path)
-	if errors.Is(err, os.ErrNotExist) {
-		return "", fmt.Errorf("there is no file %s", path)
-	}
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	body, err := io.ReadAll(io.LimitReader(file, study.MaxUploadBytes+1))
-	if len(body) > study.MaxUploadBytes {
-		return "", fmt.Errorf("%s is larger than the limit of %d MiB", path, study.MaxUploadBytes>>20)
-	}
+	body, err := study.ReadFile(path, study.MaxUploadBytes)
 	return string(body), err
 }
 

@@ -25,11 +25,7 @@ Without it, the study is the study.yaml in this folder.`,
   abreast run --revs main,HEAD --fail-if-worse 5`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			sel, err := part.selection()
-			if err != nil {
-				return err
-			}
-			found, file, err := loadStudy(args)
+			found, sel, file, err := part.load(args)
 			if err != nil {
 				return err
 			}

@@ -56,6 +56,27 @@ func (s *selectionFlags) selection() (study.Selection, error) {
 	return sel, nil
 }
 
+// load reads the study that the arguments name, and gives the flags' selection and the study's file.
+func (s *selectionFlags) load(args []string) (found *study.Study, sel study.Selection, file string, err error) {
+	if sel, err = s.selection(); err == nil {
+		found, file, err = loadStudy(args)
+	}
+	return found, sel, file, err
+}
+
+// wholePlan is for the commands that measure nothing, and so pass over the default profile.
+func (s *selectionFlags) wholePlan(args []string) (plan *study.Plan, file string, err error) {
+	found, sel, file, err := s.load(args)
+	if err != nil {
+		return nil, "", err
+	}
+	if sel.Profile == "" {
+		found.Profiles = nil
+	}
+	plan, err = found.Select(sel)
+	return plan, file, err
+}
+
 func trimmed(texts []string) []string {
 	for i := range texts {
 		texts[i] = strings.TrimSpace(texts[i])

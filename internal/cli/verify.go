@@ -2,11 +2,13 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"abreast/internal/report"
+	"abreast/internal/report/number"
+	"abreast/internal/report/printable"
 	"abreast/internal/result"
 	"abreast/internal/run"
 )
@@ -25,18 +27,7 @@ expected ones, and equal to the first subject's. Without --profile, the whole st
   abreast verify strings --subjects go,jvm`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			sel, err := part.selection()
-			if err != nil {
-				return err
-			}
-			found, file, err := loadStudy(args)
-			if err != nil {
-				return err
-			}
-			if sel.Profile == "" {
-				found.Profiles = nil
-			}
-			plan, err := found.Select(sel)
+			plan, file, err := part.wholePlan(args)
 			if err != nil {
 				return err
 			}
@@ -62,26 +53,21 @@ expected ones, and equal to the first subject's. Without --profile, the whole st
 
 func (a *app) showVerified(verified []run.Verified, skipped []result.Skipped) error {
 	line := func(format string, args ...any) {
-		fmt.Fprintln(a.stdout, report.Printable(fmt.Sprintf(format, args...)))
+		fmt.Fprintln(a.stdout, printable.Line(fmt.Sprintf(format, args...)))
 	}
 	status := statusDone
 	for _, v := range verified {
 		switch wrong := len(v.Wrong) + len(v.Differences); {
 		case v.Failure != nil:
 			status = statusFailed
-			line("FAIL  %s: %s", v.Subject, v.Failure.Message)
-			for text := range strings.Lines(v.Failure.Log) {
-				line("      | %s", strings.TrimRight(text, "\n"))
-			}
+			showFailure(a.stdout, v.Subject, v.Failure)
 		case wrong > 0:
 			status = max(status, statusInvalid)
 			line("FAIL  %s", v.Subject)
 		case v.Checked == 0:
 			line("ok    %s: it starts", v.Subject)
-		case v.Checked == 1:
-			line("ok    %s: 1 answer checked", v.Subject)
 		default:
-			line("ok    %s: %d answers checked", v.Subject, v.Checked)
+			line("ok    %s: %s checked", v.Subject, number.Plural(v.Checked, "answer"))
 		}
 		for _, sample := range v.Wrong {
 			line("      %s: %s", sample.Request, sample.Problem)
@@ -103,4 +89,12 @@ func (a *app) showVerified(verified []run.Verified, skipped []result.Skipped) er
 		return exitStatus(status)
 	}
 	return nil
+}
+
+// showFailure prints why a subject could not be built or started, and the end of its log.
+func showFailure(out io.Writer, subject string, failure *result.Failure) {
+	fmt.Fprintln(out, printable.Line("FAIL  "+subject+": "+failure.Message))
+	for text := range strings.Lines(failure.Log) {
+		fmt.Fprintln(out, "      |", printable.Line(strings.TrimRight(text, "\n")))
+	}
 }

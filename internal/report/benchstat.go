@@ -49,9 +49,6 @@ func writeBenchstat(w io.Writer, in Input) error {
 			declared[unit] = true
 			fmt.Fprintf(out, "Unit %s better=%s\n", unit, map[result.Direction]string{result.Higher: "higher", result.Lower: "lower"}[m.Better])
 		}
-		if len(r.Values) == 0 {
-			fmt.Fprintf(out, "%s 1 %.9g %s\n", name, r.Value*factor, unit)
-		}
 		for _, round := range r.Values {
 			fmt.Fprintf(out, "%s 1 %.9g %s\n", name, round.Value*factor, unit)
 		}

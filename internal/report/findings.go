@@ -53,9 +53,9 @@ func (v *view) marks(codes, marked []string) doc.Line {
 	return line
 }
 
-// Of one code's findings, so many are shown at once; and of a log, so many lines in a terminal.
+// Of a list, such as one code's findings, so many are shown at once; and of a log, so many lines in a terminal.
 const (
-	mostFindings = 3
+	mostListed   = 3
 	mostLogLines = 10
 )
 
@@ -64,7 +64,7 @@ func (v *view) findingCards() []doc.Block {
 	for i, d := range v.doubts {
 		mark := markOf(i)
 		card := doc.Card{ID: mark.Link, Tone: d.tone(), Badge: mark.Text + " " + string(d.severity()), Title: doc.Say(doc.Strong, d.code)}
-		shown := min(len(d.findings), mostFindings)
+		shown := min(len(d.findings), mostListed)
 		if v.brief && d.severity() == analysis.SeverityNote {
 			shown = 1
 		}

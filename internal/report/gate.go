@@ -27,7 +27,7 @@ func (v *view) gateCard() doc.Card {
 		card.Blocks = append(card.Blocks, v.gateTable(open[:shown]))
 	}
 	if shown < len(open) {
-		card.Blocks = append(card.Blocks, doc.Say(doc.Soft, count(len(open)-shown, "more check")+" did not pass."))
+		card.Blocks = append(card.Blocks, doc.Say(doc.Soft, number.Plural(len(open)-shown, "more check")+" did not pass."))
 	}
 	if shown < len(v.Gate.Checks) {
 		card.Blocks = append(card.Blocks, doc.Fold{Title: "Every check of the gate", Blocks: []doc.Block{v.gateTable(v.Gate.Checks)}})

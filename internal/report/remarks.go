@@ -29,7 +29,7 @@ func (v *view) remarks(w *workload) []doc.Block {
 				passed, failed = passed+t.Script.ChecksPassed, failed+t.Script.ChecksFailed
 			}
 		}
-		said = said[:min(len(said), mostFindings)]
+		said = said[:min(len(said), mostListed)]
 		for i, text := range said {
 			if times[text] < len(trials) {
 				said[i] += fmt.Sprintf(" (%d of %d trials)", times[text], len(trials))

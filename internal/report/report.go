@@ -12,7 +12,6 @@ import (
 
 	"abreast/internal/analysis"
 	"abreast/internal/report/doc"
-	"abreast/internal/report/printable"
 	"abreast/internal/result"
 )
 
@@ -72,6 +71,3 @@ func Files(in Input) (map[string][]byte, error) {
 	files["summary.json"] = summary.Bytes()
 	return files, nil
 }
-
-// Printable makes a text safe for one line of a terminal.
-func Printable(text string) string { return printable.Line(text) }

@@ -14,7 +14,7 @@ import (
 
 func (v *view) title() string {
 	if len(v.subjects) > 5 {
-		return join(": ", v.Study, count(len(v.subjects), "subject"))
+		return join(": ", v.Study, number.Plural(len(v.subjects), "subject"))
 	}
 	return join(": ", v.Study, strings.Join(v.subjects, " vs "))
 }
@@ -25,7 +25,7 @@ func (v *view) overview() string {
 	if run.Rounds == 0 {
 		return ""
 	}
-	rounds := count(run.Rounds, "round")
+	rounds := number.Plural(run.Rounds, "round")
 	if !v.Complete {
 		reached := 0
 		for i := range v.record.Trials {
@@ -35,7 +35,7 @@ func (v *view) overview() string {
 	}
 	machine := ""
 	if env.Cores > 0 {
-		machine = env.OS + "/" + env.Arch + ", " + count(env.Cores, "core")
+		machine = env.OS + "/" + env.Arch + ", " + number.Plural(env.Cores, "core")
 	}
 	return join(" · ", rounds, number.Elapsed(run.Seconds), run.Place, machine)
 }
@@ -137,7 +137,7 @@ func (v *view) machineBlocks() []doc.Block {
 	for _, fact := range [][2]string{
 		{"started", run.Started.UTC().Format("2006-01-02 15:04 MST")},
 		{"place", run.Place},
-		{"processor", join(", ", env.CPU, count(env.Cores, "core"))},
+		{"processor", join(", ", env.CPU, number.Plural(env.Cores, "core"))},
 		{"subjects run on", cores(env.SubjectCores)},
 		{"generator runs on", cores(env.GeneratorCores)},
 		{"memory", memory},

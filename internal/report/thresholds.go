@@ -26,8 +26,8 @@ func (v *view) thresholdCard() (doc.Card, bool) {
 	var sentences []string
 	for _, subject := range subjects {
 		list := broken[subject]
-		if len(list) > mostFindings {
-			list = append(list[:mostFindings], count(len(list)-mostFindings, "more threshold"))
+		if len(list) > mostListed {
+			list = append(list[:mostListed], number.Plural(len(list)-mostListed, "more threshold"))
 		}
 		sentences = append(sentences, subject+" broke "+strings.Join(list, ", ")+".")
 	}
@@ -49,7 +49,7 @@ func (v *view) thresholdBlocks(w *workload) []doc.Block {
 		}
 	}
 	var blocks []doc.Block
-	if v.brief && len(texts) > mostFindings {
+	if v.brief && len(texts) > mostListed {
 		blocks = append(blocks, doc.Say(doc.Soft, fmt.Sprintf("%d of %d thresholds held for every subject.", len(texts)-len(broken), len(texts))))
 		texts = broken
 	}
@@ -84,7 +84,7 @@ func (v *view) thresholdCell(outcomes []analysis.ThresholdOutcome) doc.Cell {
 	}
 	aside := thresholdDetail(first)
 	if len(outcomes) > 1 {
-		aside = "in all " + count(len(outcomes), "cell")
+		aside = "in all " + number.Plural(len(outcomes), "cell")
 		if broken > 0 {
 			aside = fmt.Sprintf("in %d of %d cells", broken, len(outcomes))
 		}

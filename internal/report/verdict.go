@@ -14,16 +14,15 @@ import (
 // verdictBlocks answers the study's question.
 func (v *view) verdictBlocks() []doc.Block {
 	var blocks []doc.Block
+	closings := v.Verdicts
 	switch {
 	case !v.measured():
+		closings = nil
 		blocks = append(blocks, doc.Say(doc.Plain, "No trial was finished, so there is no verdict."))
 	case len(v.Verdicts) == 0:
 		blocks = append(blocks, doc.Say(doc.Plain, "Only "+strings.Join(v.subjects, ", ")+" was measured, so there is nothing to compare."))
 	}
-	for _, closing := range v.Verdicts {
-		if !v.measured() {
-			break
-		}
+	for _, closing := range closings {
 		card := v.sentenceCard(toneOf(closing.Verdict), string(closing.Verdict), closing.Sentence)
 		if closing.Verdict != analysis.Invalid {
 			card.Blocks = slices.Concat(card.Blocks, v.judgedTables(closing), v.besides(closing))
@@ -81,7 +80,7 @@ func (v *view) judgedTable(judged []*analysis.Comparison) doc.Table {
 		row := whereOf(c.Measure)
 		switch w := v.named[string(c.Workload)]; {
 		case w.big():
-			row = w.Name + ", " + count(len(w.cells), "cell")
+			row = w.Name + ", " + number.Plural(len(w.cells), "cell")
 		case len(v.workloads) == 1 && len(c.Params) > 0:
 			row = c.Params.String()
 		}

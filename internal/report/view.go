@@ -127,14 +127,13 @@ func (v *view) indexSubjects() {
 }
 
 func (v *view) indexResults() {
-	byName := map[string]*workload{"": v.alone}
-	v.named = byName
+	v.named = map[string]*workload{"": v.alone}
 	for _, summary := range v.Workloads {
-		byName[summary.Name] = &workload{Workload: summary}
-		v.workloads = append(v.workloads, byName[summary.Name])
+		v.named[summary.Name] = &workload{Workload: summary}
+		v.workloads = append(v.workloads, v.named[summary.Name])
 	}
 	for _, plan := range v.record.Run.Workloads {
-		if w := byName[plan.Name]; w != nil {
+		if w := v.named[plan.Name]; w != nil {
 			w.description = plan.Description
 		}
 	}
@@ -149,7 +148,7 @@ func (v *view) indexResults() {
 		r := &v.Results[i]
 		key := keyOf(r.Measure, r.Subject)
 		v.results[key] = r
-		w := byName[key.workload]
+		w := v.named[key.workload]
 		if w == nil {
 			continue
 		}
@@ -167,7 +166,7 @@ func (v *view) indexResults() {
 		}
 		w.failing = w.failing || r.Metric == "error_rate" && r.Value > 0
 	}
-	for _, w := range byName {
+	for _, w := range v.named {
 		slices.SortFunc(w.subjects, func(a, b string) int { return v.colors[a] - v.colors[b] })
 		slices.SortStableFunc(w.metrics, func(a, b *result.Metric) int { return rank(a) - rank(b) })
 	}

@@ -12,14 +12,6 @@ import (
 	"abreast/internal/result"
 )
 
-// count writes "1 round" or "6 rounds".
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number.Count(int64(n)) + " " + noun
-}
-
 // join leaves out empty parts.
 func join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), separator)

@@ -127,7 +127,7 @@ func (s *Study) completeWorkload(w *Workload, other *Cell) *Cell {
 	if other != nil {
 		c.Table, c.Authorities = other.Table, other.Authorities
 	} else {
-		s.readFiles(w, c)
+		s.ReadFiles(w, c)
 	}
 
 	c.Connections = cmp.Or(c.Connections, DefaultConnections)
@@ -171,7 +171,7 @@ func (s *Study) startOf(w *Workload) *Workload {
 	return w
 }
 
-func (s *Study) readFiles(w *Workload, c *Cell) {
+func (s *Study) ReadFiles(w *Workload, c *Cell) {
 	var err error
 	if w.Data != "" {
 		if c.Table, err = readTable(s.path(w.Data), w.Data, c.unresolved()); err != nil {
@@ -179,12 +179,12 @@ func (s *Study) readFiles(w *Workload, c *Cell) {
 		}
 	}
 	if w.CA != "" {
-		if c.Authorities, err = readFile(s.path(w.CA), MaxFileBytes); err != nil {
+		if c.Authorities, err = ReadFile(s.path(w.CA), MaxFileBytes); err != nil {
 			s.source.fail(&w.CA, "%v", err)
 		}
 	}
 	if w.K6 != "" {
-		if _, err = readFile(s.path(w.K6), MaxUploadBytes); err != nil {
+		if _, err = ReadFile(s.path(w.K6), MaxUploadBytes); err != nil {
 			s.source.fail(&w.K6, "%v", err)
 		}
 	}

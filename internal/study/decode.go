@@ -1,6 +1,7 @@
 package study
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
@@ -255,16 +256,12 @@ func normalKey(key string) string {
 	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(key)), "-", "_")
 }
 
-type badValue string
-
-func (b badValue) Error() string { return string(b) }
-
 func setPlain(v reflect.Value, text string) error {
 	switch v.Kind() {
 	case reflect.Bool:
 		value, ok := parseBool(text)
 		if !ok {
-			return badValue(strconv.Quote(text) + " is neither true nor false: write one of those")
+			return fmt.Errorf("%q is neither true nor false: write one of those", text)
 		}
 		v.SetBool(value)
 	case reflect.Float64:
@@ -276,7 +273,7 @@ func setPlain(v reflect.Value, text string) error {
 	default:
 		value, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
 		if err != nil || value < 0 {
-			return badValue(strconv.Quote(text) + " is not a whole number of 0 or more: write it like 6 or 10000")
+			return fmt.Errorf("%q is not a whole number of 0 or more: write it like 6 or 10000", text)
 		}
 		v.SetInt(value)
 	}

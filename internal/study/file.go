@@ -15,8 +15,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// readFile reads a regular file or a pipe, up to a limit.
-func readFile(path string, limit int64) ([]byte, error) {
+// ReadFile reads a regular file or a pipe, up to a limit.
+func ReadFile(path string, limit int64) ([]byte, error) {
 	f, err := os.Open(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("there is no file %s", path)

@@ -18,7 +18,7 @@ const FileName = "study.yaml"
 
 // Load reads a study file. What is wrong with it comes back as one *Error.
 func Load(path string) (*Study, error) {
-	data, err := readFile(path, MaxFileBytes)
+	data, err := ReadFile(path, MaxFileBytes)
 	if err != nil {
 		return nil, &Error{err.Error()}
 	}

@@ -156,7 +156,7 @@ func (s *Study) completeFields(step *Step) {
 			s.source.fail(&f.Value, "a field has a value or a file: remove one")
 		}
 		var err error
-		if f.Content, err = readFile(s.path(f.File), MaxUploadBytes); err != nil {
+		if f.Content, err = ReadFile(s.path(f.File), MaxUploadBytes); err != nil {
 			s.source.fail(&f.File, "%v", err)
 		}
 	}

@@ -23,7 +23,7 @@ const headerSearch = 20
 // readTable reads a CSV file as spreadsheets save it. The variables that requests want tell the
 // header from a title above it, and the separator from a character in the data.
 func readTable(path, name string, wanted []string) (*Table, error) {
-	data, err := readFile(path, MaxDataBytes)
+	data, err := ReadFile(path, MaxDataBytes)
 	if err != nil {
 		return nil, err
 	}

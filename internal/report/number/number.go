@@ -99,6 +99,14 @@ func Count(n int64) string {
 	return out.String()
 }
 
+// Plural writes "1 round" or "6 rounds".
+func Plural[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Count(int64(n)) + " " + noun
+}
+
 // Percent writes a share (1 is all) as "3.2%" or "45%".
 func Percent(share float64) string {
 	size := math.Abs(share * 100)
