@@ -93,6 +93,7 @@ func TestRefusals(t *testing.T) {
 		"subjects: {a: {run: x, dir: nowhere}}":                        "there is no folder nowhere",
 		workload("vus: 5, request: /"):                                 `did you mean "connections"?`,
 		workload("request: GET http://h/"):                             "the address comes from each subject",
+		workload("request: '${verb} /', vars: {verb: PUT}"):            "write a request as a method and a path",
 		workload("request: /, connections: 100001"):                    "it must be from 1 to 100000",
 		workload("request: /, matrix: {connections: [1, 0]}"):          "connections is 0",
 		workload("request: /, duration: 1s, iterations: 5"):            "do not go together",
@@ -142,6 +143,13 @@ func TestValuesKeepTheirTextAndType(t *testing.T) {
 	}
 	if diff := cmp.Diff(map[string]JSONValue{"n": "5", "s": `"5"`, "f": "1.10", "z": "null"}, p.Cells[0][0].AllSteps()[0].Expect.JSON); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAVariableMayBeTheWholePath(t *testing.T) {
+	p := plan(t, subjects+"workloads: {w: {steps: [{request: POST /notes, capture: {link: {header: Location}}}, 'get ${link}?full=1']}}", Selection{})
+	if got := p.Cells[0][0].AllSteps()[1].Request; got != "GET ${link}?full=1" {
+		t.Errorf("got %q", got)
 	}
 }
 

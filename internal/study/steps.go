@@ -87,17 +87,18 @@ func withHeaders(shared, own map[string]string) map[string]string {
 }
 
 var (
-	requestPattern = regexp.MustCompile(`^(?:([A-Za-z][A-Za-z-]*)[ \t]+)?(/[^\n]*|\*)$`)
+	requestPattern = regexp.MustCompile(`^(?:([A-Za-z][A-Za-z-]*)[ \t]+)?(/.*|\*|\$\{.*)$`)
 	tokenPattern   = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
 )
 
 // completeStep checks a step, and returns it with its name and the headers that it shares.
 func (s *Study) completeStep(step *Step, headers map[string]string, when timing) Step {
 	src := s.source
-	if m := requestPattern.FindStringSubmatch(strings.TrimSpace(step.Request)); m != nil {
+	// A variable may stand for the path only after a method, or it could be taken for the method.
+	if m := requestPattern.FindStringSubmatch(strings.TrimSpace(step.Request)); m != nil && !strings.HasPrefix(m[0], "${") {
 		step.Request = strings.ToUpper(cmp.Or(m[1], "GET")) + " " + m[2]
 	} else if step.Request != "" {
-		src.fail(&step.Request, "write a request as a method and a path, like GET /notes; the address comes from each subject")
+		src.fail(&step.Request, "write a request as a method and a path, like GET /notes or GET ${link}; the address comes from each subject")
 	} else if !src.failedAt(&step.Request) && !src.failedAt(step) {
 		src.fail(step, "this step has no request: add one like `request: GET /notes`")
 	}
