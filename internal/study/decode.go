@@ -34,7 +34,6 @@ var shorthands = map[reflect.Type]string{
 }
 
 func (d *decoder) decode(node *yaml.Node, v reflect.Value) {
-	node = resolve(node)
 	address := v.Addr().Interface()
 	d.nodes[address] = node
 	switch target := address.(type) {
@@ -92,7 +91,7 @@ func (d *decoder) workload(node *yaml.Node, w *Workload) {
 		inner.params = result.Params{}
 		for _, p := range d.pairs(node) {
 			if normalKey(p.key.Value) == "matrix" {
-				d.named(resolve(p.value), reflect.ValueOf(&w.Matrix).Elem())
+				d.named(p.value, reflect.ValueOf(&w.Matrix).Elem())
 			}
 		}
 		for _, axis := range w.Matrix {
@@ -136,7 +135,7 @@ func (d *decoder) list(node *yaml.Node, v reflect.Value) {
 	}
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {
-		if isNull(resolve(item)) {
+		if isNull(item) {
 			d.failAt(item, "this item is empty: give it a value or remove it")
 		}
 		d.decode(item, v.Index(i))
@@ -190,7 +189,7 @@ func (d *decoder) structure(node *yaml.Node, v reflect.Value) {
 		case seen[key]:
 			d.failAt(p.key, "%q is given twice: remove one", key)
 		case fields[i].named:
-			d.named(resolve(p.value), v.FieldByIndex(fields[i].index))
+			d.named(p.value, v.FieldByIndex(fields[i].index))
 		default:
 			d.decode(p.value, v.FieldByIndex(fields[i].index))
 		}

@@ -111,7 +111,6 @@ func (s *Study) applyParams(c *Cell, w *Workload) {
 func (s *Study) unusedAxes(w *Workload) []string {
 	var mentions func(node *yaml.Node, name string) bool
 	mentions = func(node *yaml.Node, name string) bool {
-		node = resolve(node)
 		return Mentions(node.Value, name) || slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return mentions(child, name) })
 	}
 	var names []string

@@ -1,19 +1,15 @@
 package study
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
-
-func resolve(node *yaml.Node) *yaml.Node {
-	for node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
-	return node
-}
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
 
@@ -27,24 +23,34 @@ func kindName(node *yaml.Node) string {
 	return "single value"
 }
 
-// bound refuses a tree that is too deep, or too large once its aliases are written out.
-// An alias of itself is too deep.
-func (s *source) bound(node *yaml.Node, depth int, count *int) bool {
+// expand copies a tree with its aliases written out, so that each use of an anchor is a value of its
+// own. through is the alias by which the node was reached, if any. It returns nil for a tree that is
+// too deep or too large; an alias of itself is too deep.
+func (s *source) expand(node, through *yaml.Node, depth int, count *int) *yaml.Node {
+	own := *node
+	if node.Kind == yaml.AliasNode {
+		own = *node.Alias
+		own.Line, own.Column, through = node.Line, node.Column, cmp.Or(through, node)
+		s.origins[&own] = fmt.Sprintf("&%s is on line %d", node.Value, node.Alias.Line)
+	} else if through != nil {
+		s.origins[&own] = fmt.Sprintf("as *%s on line %d uses it", through.Value, through.Line)
+	}
 	*count++
 	switch {
 	case depth > MaxNesting:
 		s.failAt(node, "this is nested more than %d deep: flatten it, or put it in a body as text", MaxNesting)
-		return false
+		return nil
 	case *count > MaxNodes:
 		s.failAt(node, "with its aliases written out the study has more than %d values: use a matrix or a data file", MaxNodes)
-		return false
+		return nil
 	}
-	for _, child := range resolve(node).Content {
-		if !s.bound(child, depth+1, count) {
-			return false
+	own.Content = slices.Clone(own.Content)
+	for i, child := range own.Content {
+		if own.Content[i] = s.expand(child, through, depth+1, count); own.Content[i] == nil {
+			return nil
 		}
 	}
-	return true
+	return &own
 }
 
 type pair struct{ key, value *yaml.Node }
@@ -61,12 +67,12 @@ func (s *source) pairs(node *yaml.Node) []pair {
 	var pairs, merged []pair
 	seen := map[string]bool{}
 	for i := 0; i+1 < len(node.Content); i += 2 {
-		key, value := resolve(node.Content[i]), node.Content[i+1]
+		key, value := node.Content[i], node.Content[i+1]
 		switch {
 		case key.Kind != yaml.ScalarNode:
 			s.failAt(key, "a key must be a plain name: if this is a text, put it in 'quotes'")
 		case key.Value == "<<" && key.Style == 0:
-			merged = append(merged, s.merged(resolve(value))...)
+			merged = append(merged, s.merged(value)...)
 		case seen[key.Value]:
 			s.failAt(key, "%q is given twice: remove or rename one", key.Value)
 		default:
@@ -89,7 +95,7 @@ func (s *source) merged(node *yaml.Node) []pair {
 	}
 	var pairs []pair
 	for _, item := range node.Content {
-		pairs = append(pairs, s.pairs(resolve(item))...)
+		pairs = append(pairs, s.pairs(item)...)
 	}
 	return pairs
 }
@@ -97,7 +103,7 @@ func (s *source) merged(node *yaml.Node) []pair {
 // json writes a YAML value as JSON. A number keeps its digits.
 func (s *source) json(node *yaml.Node) string {
 	var items []string
-	switch node = resolve(node); node.Kind {
+	switch node.Kind {
 	case yaml.SequenceNode:
 		for _, item := range node.Content {
 			items = append(items, s.json(item))

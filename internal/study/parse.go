@@ -65,7 +65,7 @@ func (s *Study) complete() {
 	s.checkProfiles()
 }
 
-// root parses the text as one YAML document of a bounded size.
+// root parses the text as one YAML document of a bounded size, with no alias left in it.
 func (s *source) root(text string) *yaml.Node {
 	if len(text) > MaxFileBytes {
 		s.failAt(nil, "it is larger than %d MB: move long lists to a data file", MaxFileBytes>>20)
@@ -96,10 +96,7 @@ func (s *source) root(text string) *yaml.Node {
 		s.failAt(nil, "it is empty: a study needs subjects and workloads, and `abreast init` writes one")
 		return nil
 	}
-	if count := 0; !s.bound(root, 0, &count) {
-		return nil
-	}
-	return root
+	return s.expand(root, nil, 0, new(0))
 }
 
 func (s *source) syntax(err error) {

@@ -64,6 +64,23 @@ study.yaml:8:15: 5 has no unit: write 5s or 5ms
 	}
 }
 
+func TestAnErrorThroughAnAliasNamesBothEnds(t *testing.T) {
+	got := refusal(t.TempDir(), subjects+`x-shared: &shared {request: /, tmeout: 1s}
+workloads:
+  a: {<<: *shared, connections: &n 5}
+  b: {<<: *shared, duration: *n}
+`)
+	want := `study.yaml:3:32: unknown key "tmeout": did you mean "timeout"? (as *shared on line 5 uses it)
+    3 | x-shared: &shared {request: /, tmeout: 1s}
+      |                                ^
+study.yaml:6:30: 5 has no unit: write 5s or 5ms (&n is on line 5)
+    6 |   b: {<<: *shared, duration: *n}
+      |                              ^`
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	workload := func(keys string) string { return subjects + "workloads:\n  w: {" + keys + "}\n" }
 	laughs := "x-0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
@@ -84,6 +101,7 @@ func TestRefusals(t *testing.T) {
 		"env: {A: '${NO_SUCH_X}'}\n" + minimal:                         "study.yaml:1:7: ${NO_SUCH_X} is not set",
 		"limits: {memory: 250}\n" + minimal:                            "write it like 250MB",
 		"dependencies: {pg: {}}\n" + minimal:                           "pg has no way to be had",
+		"x-a: &a [*a]\n" + minimal:                                     "nested more than 32 deep",
 		laughs + minimal:                                               "alias",
 		strings.Repeat("#\n", MaxFileBytes):                            "larger than 1 MB",
 		"x-a: " + strings.Repeat("[", 40) + strings.Repeat("]", 40):    "nested more than 32 deep",

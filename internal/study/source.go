@@ -15,6 +15,8 @@ type source struct {
 	lines []string
 	// nodes is keyed by the address of a decoded value, or by an entry of a map.
 	nodes map[any]*yaml.Node
+	// origins says, for a node that came of an alias, where the other end of that is.
+	origins map[*yaml.Node]string
 	// varied holds the workloads that use their matrix in a number, and so differ from cell to cell.
 	varied   map[*Workload]bool
 	problems []problem
@@ -29,10 +31,14 @@ type entry struct {
 type problem struct {
 	line, column int // from 1; 0 if unknown
 	message      string
+	origin       string
 }
 
 func newSource(name, text string) *source {
-	return &source{name: name, lines: strings.Split(text, "\n"), nodes: map[any]*yaml.Node{}, varied: map[*Workload]bool{}}
+	return &source{
+		name: name, lines: strings.Split(text, "\n"),
+		nodes: map[any]*yaml.Node{}, origins: map[*yaml.Node]string{}, varied: map[*Workload]bool{},
+	}
 }
 
 // given reports whether the file has the value at this address.
@@ -46,9 +52,11 @@ func (s *source) fail(value any, format string, args ...any) {
 func (s *source) failAt(node *yaml.Node, format string, args ...any) {
 	p := problem{message: fmt.Sprintf(format, args...)}
 	if node != nil {
-		p.line, p.column = node.Line, node.Column
+		p.line, p.column, p.origin = node.Line, node.Column, s.origins[node]
 	}
-	if len(s.problems) <= maxProblems && !slices.Contains(s.problems, p) {
+	// A mistake inside an anchor is told once, however many aliases use it.
+	told := func(o problem) bool { return o.line == p.line && o.column == p.column && o.message == p.message }
+	if len(s.problems) <= maxProblems && !slices.ContainsFunc(s.problems, told) {
 		s.problems = append(s.problems, p)
 	}
 }
@@ -94,6 +102,9 @@ func (s *source) show(p problem) string {
 		return p.message
 	case p.line < 1 || p.line > len(s.lines):
 		return s.name + ": " + p.message
+	}
+	if p.origin != "" {
+		p.message += " (" + p.origin + ")"
 	}
 	const width = 100
 	line := []rune(strings.Map(printable, s.lines[p.line-1]))
