@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"maps"
 	"slices"
 
 	"abreast/internal/result"
@@ -44,14 +43,10 @@ type entrant struct {
 func newIndex(record *result.Record) *index {
 	x := &index{run: &record.Run, baselines: baselines(&record.Run)}
 	type key struct{ workload, params, subject string }
-	rounds := map[key]map[int]*result.Trial{}
-	for i := range record.Trials {
-		t := &record.Trials[i]
+	rounds := map[key][]*result.Trial{}
+	for _, t := range record.Standing() {
 		k := key{t.Workload, t.Params.String(), t.Subject}
-		if rounds[k] == nil {
-			rounds[k] = map[int]*result.Trial{}
-		}
-		rounds[k][t.Round] = t // a round that was run again counts as it last went
+		rounds[k] = append(rounds[k], t)
 	}
 	for i := range x.run.Workloads {
 		w := &x.run.Workloads[i]
@@ -77,9 +72,8 @@ func cellsOf(w *result.Workload) []result.Params {
 	return w.Cells
 }
 
-func (s *sample) fill(rounds map[int]*result.Trial) {
-	for _, round := range slices.Sorted(maps.Keys(rounds)) {
-		t := rounds[round]
+func (s *sample) fill(rounds []*result.Trial) {
+	for _, t := range rounds {
 		if t.Failure != nil && !brokeByDesign(t) {
 			s.failed = append(s.failed, t)
 			continue

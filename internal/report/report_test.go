@@ -105,6 +105,18 @@ func TestTextFitsItsWidth(t *testing.T) {
 	}
 }
 
+// A resumed run measures again the trials that belonged with a lost one.
+func TestATrialThatWasRunAgainLeavesNoTrace(t *testing.T) {
+	resumed := smallRecord()
+	first := makeRecord([]madeUp{{"go", 0.01, 14, 6}}, 1, resumed.Run.Workloads...)
+	resumed.Trials = append(first.Trials, resumed.Trials...)
+	for _, format := range Formats {
+		if written(t, format, inputOf(resumed)) != written(t, format, samples()["small"]) {
+			t.Errorf("%s shows the trial that was replaced", format)
+		}
+	}
+}
+
 // The subject that answers wrongly is the fastest by far.
 func TestVoidFigureIsNoWin(t *testing.T) {
 	in := samples()["troubled"]

@@ -94,8 +94,8 @@ func newView(in Input) *view {
 			v.comparisons[keyOf(c.Measure, c.Subject)] = &closing.Judged[i]
 		}
 	}
-	for i := range v.record.Trials {
-		if t := &v.record.Trials[i]; t.Failure == nil {
+	for _, t := range v.record.Standing() {
+		if t.Failure == nil {
 			key := trialKey{t.Workload, t.Params.String(), t.Subject}
 			v.trials[key] = append(v.trials[key], t)
 		}

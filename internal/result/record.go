@@ -2,7 +2,11 @@
 // Measuring only writes the record; analysis and reports only read it.
 package result
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // Format is the version of the results folder that this release writes.
 const Format = 1
@@ -14,6 +18,27 @@ type Record struct {
 	Trials      []Trial
 	// Torn is true where the trials ended in part of a line, which was left out.
 	Torn bool
+}
+
+// Standing gives the trials that count, by round: one that was run again counts as it last went.
+func (r *Record) Standing() []*Trial {
+	type key struct {
+		workload, cell, subject string
+		round                   int
+	}
+	var standing []*Trial
+	at := make(map[key]int, len(r.Trials))
+	for i := range r.Trials {
+		t := &r.Trials[i]
+		k := key{t.Workload, t.Params.String(), t.Subject, t.Round}
+		if earlier, ok := at[k]; ok {
+			standing[earlier] = t
+		} else {
+			at[k], standing = len(standing), append(standing, t)
+		}
+	}
+	slices.SortStableFunc(standing, func(a, b *Trial) int { return cmp.Compare(a.Round, b.Round) })
+	return standing
 }
 
 // Run is the resolved study: what was planned, what was built and what the checks found.
