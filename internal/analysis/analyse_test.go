@@ -194,6 +194,18 @@ func TestOneStepOfASearchIsNoCertainty(t *testing.T) {
 	}
 }
 
+func TestACoarseSearchCannotShowSameness(t *testing.T) {
+	for broke, want := range map[float64]Verdict{1040: Same, 1400: Unclear} {
+		r := edit(study(6, "a", "b"), "", func(t *result.Trial) {
+			t.Capacity = &result.Capacity{Requests: 1000, Tries: []result.Try{{Rate: 1000}, {Rate: 2000, Broke: "p95"}, {Rate: broke, Broke: "p95"}}}
+		})
+		r.Run.Workloads[0].Shape = result.ShapeCapacity
+		if v := analyse(t, r).Verdicts[0]; v.Verdict != want {
+			t.Errorf("both held 1000 and broke at %v: %s", broke, v.Sentence)
+		}
+	}
+}
+
 func TestStepsTrendsAndThresholds(t *testing.T) {
 	r := edit(study(3, "a", "b"), "", func(t *result.Trial) {
 		slow := map[string]float64{"a": 1, "b": 20}[t.Subject]

@@ -42,7 +42,7 @@ func (a *analysis) newContest(r *row, subject, baseline string) *contest {
 	scale, grain := identity, 0.0
 	byRatio := r.metric.Unit != "share" && slices.Min(x) > 0 && slices.Min(y) > 0
 	if byRatio {
-		x, y, scale, grain = logs(x), logs(y), exp, resolution(r.metric)/math.Sqrt(12)
+		x, y, scale, grain = logs(x), logs(y), exp, r.resolution()/math.Sqrt(12)
 	} else if r.metric.Unit != "share" {
 		c.base = math.Abs(stat.Mean(y, nil))
 	}
@@ -67,14 +67,36 @@ func (a *analysis) newContest(r *row, subject, baseline string) *contest {
 
 // resolution is the relative step between the values that a metric can take. Rounds that land on
 // the same steps agree exactly, which must not pass for certainty.
-func resolution(m *result.Metric) float64 {
-	switch {
+func (r *row) resolution() float64 {
+	switch m := r.metric; {
 	case m.Name == "capacity" || m.Name == "breakpoint":
-		return 0.05
+		step := 0.05
+		r.cell.eachTrial(func(t *result.Trial) { step = max(step, searchGap(t.Capacity)) })
+		return step
 	case m.Quantile > 0:
 		return 0.005
 	}
 	return 0
+}
+
+// searchGap is the log ratio of the closest rates that broke and held, between which a search left
+// the capacity unknown. It is 0 unless there are both.
+func searchGap(search *result.Capacity) float64 {
+	if search == nil {
+		return 0
+	}
+	held, broke := 0.0, math.Inf(1)
+	for _, try := range search.Tries {
+		if try.Broke == "" {
+			held = max(held, try.Rate)
+		} else {
+			broke = min(broke, try.Rate)
+		}
+	}
+	if held == 0 || math.IsInf(broke, 1) {
+		return 0
+	}
+	return math.Log(broke / held)
 }
 
 // commonRounds keeps the rounds that both have. Both are in order.
