@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rivo/uniseg"
 
+	"abreast/internal/analysis"
 	"abreast/internal/report/printable"
 )
 
@@ -178,6 +179,12 @@ func checkSVG(data []byte) error {
 		if start, ok := token.(xml.StartElement); ok && !slices.Contains([]string{"svg", "style", "g", "rect", "path", "text"}, start.Name.Local) {
 			return fmt.Errorf("holds the element %s", start.Name.Local)
 		}
+	}
+}
+
+func TestAShareNearItsTopShowsTheWiderSide(t *testing.T) {
+	if got := spread(&analysis.Result{Unit: "share", Value: 0.98, Low: new(0.88), High: new(1.0)}); got != "±10.0" {
+		t.Errorf("got %s", got)
 	}
 }
 

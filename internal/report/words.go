@@ -127,7 +127,7 @@ func spread(r *analysis.Result) string {
 	}
 	switch reach := *r.High / r.Value; {
 	case r.Unit == "share":
-		return "±" + number.Digits((*r.High-r.Value)*100)
+		return "±" + number.Digits(max(*r.High-r.Value, r.Value-*r.Low)*100)
 	case reach >= 99.5:
 		return "×÷99+"
 	case reach >= 1.995:

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"math"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -42,5 +43,13 @@ func TestBarsAreInProportion(t *testing.T) {
 	svg := Inline(Bars{Bars: []Bar{{Value: 4}, {Value: 1}}})
 	if !strings.Contains(svg, `width="344"`) || !strings.Contains(svg, `width="86"`) {
 		t.Errorf("want bars of 344 and 86 units: %s", svg)
+	}
+}
+
+func TestTheBandIsTheMarginOfTheVerdicts(t *testing.T) {
+	svg := Inline(Ratios{Margin: 0.2, Rows: []Ratio{{Value: 0.8}}})
+	band := regexp.MustCompile(`class="band" x="([\d.]+)"`).FindStringSubmatch(svg)
+	if band == nil || !strings.Contains(svg, `class="mark s0" d="M`+band[1]+" ") {
+		t.Errorf("a ratio of 0.8 is not at the edge of a margin of 20%%: %s", svg)
 	}
 }

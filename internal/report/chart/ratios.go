@@ -55,6 +55,7 @@ func (r Ratios) Name() string { return r.Title + ": " + r.Note }
 func (r Ratios) reach() extent {
 	e := r.shared
 	e.add(1 / (1 + max(r.Margin, 0.02)*1.5))
+	e.add(max(1-r.Margin, 0.01))
 	e.add(1 + max(r.Margin, 0.02)*1.5)
 	for _, row := range r.Rows {
 		if row.Value <= 0 {
@@ -125,7 +126,7 @@ func (r Ratios) draw(c *canvas) {
 			c.text("strong", 0, c.y+15, clip(group, width/bold))
 			c.y += ratioRow
 		}
-		c.rect("band", x(1/(1+r.Margin)), c.y, x(1+r.Margin)-x(1/(1+r.Margin)), ratioRow)
+		c.rect("band", x(1-r.Margin), c.y, x(1+r.Margin)-x(1-r.Margin), ratioRow)
 		var grid strings.Builder
 		for _, tick := range s.ticks {
 			grid.WriteString("M" + num(x(tick.At)) + " " + num(c.y) + "v" + num(ratioRow))
