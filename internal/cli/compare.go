@@ -97,6 +97,9 @@ func (c *comparison) study(args []string) (*study.Study, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, subject := range s.Subjects {
+		subject.URL = study.Literal(subject.URL)
+	}
 	if c.ready != "" && !slices.ContainsFunc(s.Subjects, func(subject *study.Subject) bool { return subject.URL == "" }) {
 		return nil, usagef("--ready is for commands, and a URL is already up: leave it out")
 	}
@@ -122,7 +125,7 @@ func (c *comparison) subject(arg string) (*study.Subject, error) {
 	if err != nil {
 		return nil, usageError(err)
 	}
-	return &study.Subject{Name: shortName(u.Host + strings.TrimSuffix(u.Path, "/")), URL: study.Literal(arg)}, nil
+	return &study.Subject{Name: shortName(u.Host + strings.TrimSuffix(u.Path, "/")), URL: arg}, nil
 }
 
 // shortName fits a command into a table. Commands that differ often differ at their end.
