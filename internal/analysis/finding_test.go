@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -137,6 +138,7 @@ var findingCases = []struct {
 	{name: "calls in flight", both: calling(1, 1, 0), b: calling(1.01, 1, 0)},
 	{name: "death", b: dying(result.FailedDied), want: "subject-died invalid", says: "last words", voids: "throughput latency_p95 rss_peak"},
 	{name: "out of memory", b: dying(result.FailedMemory), want: "out-of-memory invalid", voids: "throughput latency_p95 rss_peak"},
+	{name: "a failed hook", b: dying(result.FailedHook), want: "not-measured invalid", says: "last words", voids: "throughput latency_p95 rss_peak"},
 	{name: "out of ports", b: inRounds(1, func(t *result.Trial) { t.Load.Generator.Limit = "ports" }), want: "generator-limit invalid", voids: "throughput latency_p95 rss_peak"},
 
 	{name: "a saturated generator", both: busyGenerator(0.98, 0.6), want: "generator-bound warning", says: "The same goes for b.", voids: "throughput latency_p95"},
@@ -146,7 +148,8 @@ var findingCases = []struct {
 	{name: "a fast, saturated subject", both: busyGenerator(0.95, 0.97)},
 	{name: "a fast subject by URL", both: all(busyGenerator(0.93, 0), byURL)},
 	{name: "a busy generator in some rounds", both: inRounds(3, busyGenerator(0.98, 0.6))},
-	{name: "a subject that shares its core", both: all(busyGenerator(0.95, 0.55), crowded), want: "noisy-machine note"},
+	{name: "a subject that shares its core", both: all(busyGenerator(0.95, 0.55), crowded), want: "noisy-machine note", says: "40% of the machine's CPU"},
+	{name: "a little other work", both: func(t *result.Trial) { t.Machine.Other, t.Machine.Stolen = 0.07, 0.02 }},
 
 	{name: "a late echo", both: all(idle, taking(25), calling(1, 10, 14)), want: "dependency-bound warning", says: "14 ms later", voids: "throughput latency_p95"},
 	{name: "a mock with one thread", both: all(idle, using(result.DependencyUse{CPUSeconds: 4.9, Cores: 4})), want: "dependency-bound warning", voids: "throughput latency_p95"},
@@ -165,6 +168,7 @@ var findingCases = []struct {
 	{name: "a short ramp", both: all(moving(1000, 9000), ramping(2))},
 	{name: "a fixed rate", both: all(idle, atRate(50000, 100, 0.05)), want: "pacing-bound note", voids: "throughput"},
 	{name: "a server behind the rate", b: atRate(10000, 9900, 0.05), want: "rate-missed warning", says: "2,000 a second of the 10,000 planned. The server"},
+	{name: "a rate all but kept", both: atRate(49000, 100, 2), want: "pacing-bound note", voids: "throughput"},
 	{name: "a generator behind the rate", b: atRate(40000, 0, 300), want: "rate-missed warning", says: "generator was at fault", voids: "throughput latency_p95"},
 
 	{name: "the 40 ms floor", b: all(idle, taking(41, 44)), want: "nagle-floor warning", says: "looks the same", voids: "throughput latency_p95"},
@@ -202,6 +206,8 @@ var findingCases = []struct {
 
 	{name: "a daemon's server", b: func(t *result.Trial) { t.Start.Foreign = true }, want: "not-our-process warning", voids: "rss_peak"},
 	{name: "few requests", both: func(t *result.Trial) { t.Load.Latency = latencyOf(60, 2) }, want: "few-samples note", says: "p95 latency and those above"},
+	{name: "one request too few", both: func(t *result.Trial) { t.Load.Latency = latencyOf(999, 2) }, want: "few-samples note", says: "its p99.9 latency."},
+	{name: "just enough requests", both: func(t *result.Trial) { t.Load.Latency = latencyOf(1000, 2) }},
 	{name: "lost messages", both: draining(1000, 0), b: inRounds(1, draining(990, 0)), run: shape(result.ShapeDrain), want: "lost-messages invalid", says: "lost 10 of 1,000", voids: "drain_time rss_peak"},
 	{name: "repeated messages", both: draining(1000, 0), b: draining(1001, 0), run: shape(result.ShapeDrain), want: "lost-messages invalid", says: "repeated 1 of", voids: "drain_time rss_peak"},
 	{name: "a coarse drain", both: draining(1000, 0.5), run: shape(result.ShapeDrain), want: "coarse-timing note"},
@@ -253,6 +259,27 @@ func TestFindings(t *testing.T) {
 				t.Errorf("exit status %d", s.ExitStatus())
 			}
 		})
+	}
+}
+
+func TestEveryRuleHasACaseAndARowInTheManual(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/findings.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	raised := map[string]bool{}
+	for _, c := range findingCases {
+		if code, _, ok := strings.Cut(c.want, " "); ok {
+			raised[code] = true
+			if !strings.Contains(string(manual), "\n| `"+code+"` |") {
+				t.Errorf("docs/findings.md has no row for %s", code)
+			}
+		}
+	}
+	for _, r := range rules {
+		if !raised[r.code] {
+			t.Errorf("no case raises %s", r.code)
+		}
 	}
 }
 
