@@ -19,6 +19,7 @@ import (
 
 	"abreast/internal/analysis"
 	"abreast/internal/report/printable"
+	"abreast/internal/result"
 )
 
 var update = flag.Bool("update", false, "write the golden files anew")
@@ -206,13 +207,19 @@ func TestWriteErrorIsReturned(t *testing.T) {
 	}
 }
 
-// Time and memory should both grow tenfold from the first size to the second.
+// BenchmarkReports takes a results folder to every report: it reads the record, analyses it, and
+// writes the folder's files and each format. Time and allocated bytes should grow no faster than the matrix.
 func BenchmarkReports(b *testing.B) {
 	for _, times := range []int{1, 10} {
 		b.Run(fmt.Sprintf("matrix=%dx", times), func(b *testing.B) {
-			in := inputOf(fullRecord(times))
+			dir := saved(b, fullRecord(times))
 			b.ReportAllocs()
 			for b.Loop() {
+				record, err := result.Read(dir)
+				if err != nil {
+					b.Fatal(err)
+				}
+				in := inputOf(record)
 				if _, err := Files(in); err != nil {
 					b.Fatal(err)
 				}
@@ -224,4 +231,17 @@ func BenchmarkReports(b *testing.B) {
 			}
 		})
 	}
+}
+
+// saved writes a record to a new results folder.
+func saved(t testing.TB, record *result.Record) string {
+	t.Helper()
+	folder, err := result.Create(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(folder.Save(record), folder.Append(record.Trials...), folder.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return folder.Dir
 }
