@@ -6,9 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -18,6 +16,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"abreast/internal/place/build"
 	"abreast/internal/place/process"
@@ -80,12 +79,17 @@ func Make(ctx context.Context, spec Spec, workspace string) (Image, error) {
 			return Image{}, err
 		}
 	}
+	// Podman and CRI-O refuse a manifest that mixes Docker's media types with OCI's.
+	mediaType := types.DockerLayer
+	if manifest, _ := made.MediaType(); manifest == types.OCIManifestSchema1 {
+		mediaType = types.OCILayer
+	}
 	// What changes least comes first, so that images share those layers.
 	for _, layer := range []files{c.shell, c.system, c.app} {
 		if len(layer) == 0 {
 			continue
 		}
-		packed, err := layer.pack(ctx, workspace)
+		packed, err := layer.pack(ctx, workspace, mediaType)
 		if err != nil {
 			return Image{}, err
 		}
@@ -103,6 +107,10 @@ func configure(img v1.Image, spec Spec, c contents) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A registry is asked for a platform only where the name stands for several images.
+	if file.Architecture != "" && file.Architecture != runtime.GOARCH {
+		return nil, fmt.Errorf("its base %s is for %s, and this machine is %s: give it another", spec.Base, file.Architecture, runtime.GOARCH)
+	}
 	file = file.DeepCopy()
 	file.OS, file.Architecture = "linux", runtime.GOARCH
 	config := &file.Config
@@ -111,6 +119,7 @@ func configure(img v1.Image, spec Spec, c contents) (v1.Image, error) {
 	config.Labels = study.Merged(config.Labels, map[string]string{Label: Owner})
 	env := study.Merged(map[string]string{"PORT": fmt.Sprint(Port), "HOST": "0.0.0.0", "SCRATCH": "/tmp"}, c.env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
+		config.Env = slices.DeleteFunc(config.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 		config.Env = append(config.Env, name+"="+env[name])
 	}
 	return mutate.ConfigFile(img, file)
@@ -132,7 +141,7 @@ func gather(spec Spec) (contents, error) {
 	for _, named := range build.NamedFiles(spec.Dir, spec.Run) {
 		if !filepath.IsAbs(named) {
 			own = append(own, filepath.Join(spec.Dir, named))
-			commands += "\n" + scriptText(filepath.Join(spec.Dir, named))
+			commands += "\n" + scriptCommands(filepath.Join(spec.Dir, named))
 		}
 	}
 	for _, source := range own {
@@ -161,23 +170,9 @@ func gather(spec Spec) (contents, error) {
 	if err := errors.Join(c.system.addLibrariesOf(c.system), c.system.addLibrariesOf(c.app)); err != nil {
 		return c, err
 	}
-	c.shell["/tmp"] = entry{kind: tar.TypeDir, mode: 0o1777}
+	c.shell["/tmp"] = folderAt("/tmp")
 	c.shell["/etc/passwd"] = entry{kind: tar.TypeReg, mode: 0o644, text: passwd, size: int64(len(passwd))}
 	err = errors.Join(c.shell.add("/bin/sh", "/bin/sh", nil), c.shell.addLibrariesOf(c.shell))
 	maps.DeleteFunc(c.shell, func(name string, _ entry) bool { return c.system[name].kind != 0 })
 	return c, err
-}
-
-// scriptText is the text of a shell script, and empty for any other file.
-func scriptText(path string) string {
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	text, _ := io.ReadAll(io.LimitReader(file, 64<<10))
-	if first, _, _ := strings.Cut(string(text), "\n"); strings.HasPrefix(first, "#!") && strings.HasSuffix(first, "sh") {
-		return string(text)
-	}
-	return ""
 }

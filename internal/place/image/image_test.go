@@ -4,6 +4,7 @@ package image
 
 import (
 	"archive/tar"
+	"bytes"
 	"errors"
 	"io"
 	"log"
@@ -12,13 +13,17 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/registry"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 	"pgregory.net/rapid"
 
@@ -138,6 +143,61 @@ func TestAnImageIsPushedSavedAndUsedAsABase(t *testing.T) {
 	spec.Base = host + "/missing:1"
 	if _, err := Make(t.Context(), spec, t.TempDir()); err == nil || !strings.Contains(err.Error(), "missing:1 cannot be pulled") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAnImageFitsItsBase(t *testing.T) {
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer server.Close()
+	makeOn := func(architecture string) (Image, error) {
+		oci := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
+		base := must(mutate.ConfigFile(oci, &v1.ConfigFile{
+			OS: "linux", Architecture: architecture, RootFS: v1.RootFS{Type: "layers"}, Config: v1.Config{Env: []string{"PORT=80", "PORTS=1"}},
+		}))(t)
+		name := strings.TrimPrefix(server.URL, "http://") + "/base:" + architecture
+		if err := (Image{Image: base}).Push(t.Context(), name); err != nil {
+			t.Fatal(err)
+		}
+		return Make(t.Context(), Spec{Dir: folder(t, map[string]string{"one": "1"}), Run: "./one", Base: name}, t.TempDir())
+	}
+	img := must(makeOn(runtime.GOARCH))(t)
+	if layers := must(img.Manifest())(t).Layers; len(layers) != 1 || layers[0].MediaType != types.OCILayer {
+		t.Errorf("an OCI manifest has the layers %v", layers)
+	}
+	if env := must(img.ConfigFile())(t).Config.Env; !slices.Equal(env, []string{"PORTS=1", "HOST=0.0.0.0", "PORT=8080", "SCRATCH=/tmp"}) {
+		t.Errorf("its variables are %v", env)
+	}
+	if _, err := makeOn("mips"); err == nil || !strings.Contains(err.Error(), "is for mips") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFileUnderTmpLeavesItOpenToAll(t *testing.T) {
+	var layer bytes.Buffer
+	if err := (files{"/tmp/cache/a.jar": {kind: tar.TypeReg}}).writeTar(t.Context(), &layer); err != nil {
+		t.Fatal(err)
+	}
+	if first := must(tar.NewReader(&layer).Next())(t); first.Name != "tmp" || first.Mode != 0o1777 {
+		t.Errorf("%s has the mode %o", first.Name, first.Mode)
+	}
+}
+
+func TestAScriptBringsItsInterpreter(t *testing.T) {
+	for first, want := range map[string][]string{
+		"#!/bin/sh -eu":              {"sort"},
+		"#!/bin/bash":                {"/bin/bash", "sort"},
+		"#! /usr/bin/env -S bash -e": {"/usr/bin/env", "bash", "sort"},
+		"#!/usr/bin/env python3":     {"/usr/bin/env", "python3"},
+		"# bash":                     nil,
+	} {
+		var got []string
+		commands := scriptCommands(filepath.Join(folder(t, map[string]string{"start": first + "\nsort words\n"}), "start"))
+		for _, m := range commandName.FindAllStringSubmatch(commands, -1) {
+			got = append(got, m[1])
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s runs %q, want %q", first, got, want)
+		}
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
 // entry is a file, folder or link of a layer.
@@ -32,6 +33,15 @@ type entry struct {
 	mode, size int64
 	// modified is kept, since a JVM's caches know a jar by it.
 	modified time.Time
+}
+
+// folderAt is the entry of a folder. Its mode replaces the one in the layers below, so a layer that
+// only puts something under /tmp must still leave that open to all.
+func folderAt(name string) entry {
+	if name == "/tmp" || name == "/var/tmp" {
+		return entry{kind: tar.TypeDir, mode: 0o1777}
+	}
+	return entry{kind: tar.TypeDir, mode: 0o755}
 }
 
 // files is a layer, by absolute path in the image.
@@ -59,7 +69,7 @@ func (f files) add(at, source string, leaveOut []string) error {
 				return fs.SkipDir
 			}
 		case info.IsDir():
-			f[name] = entry{kind: tar.TypeDir, mode: 0o755}
+			f[name] = folderAt(name)
 		case info.Mode().IsRegular():
 			mode := int64(0o644) // for all, since the image runs as another user
 			if info.Mode()&0o111 != 0 {
@@ -87,7 +97,7 @@ func (f files) bytes() int64 {
 }
 
 // pack writes the layer into a folder, unless it is there already.
-func (f files) pack(ctx context.Context, dir string) (v1.Layer, error) {
+func (f files) pack(ctx context.Context, dir string, mediaType types.MediaType) (v1.Layer, error) {
 	file := filepath.Join(dir, fmt.Sprintf("%x.tar.gz", sha256.Sum256(fmt.Append(nil, f))))
 	if _, err := os.Stat(file); err != nil {
 		out, err := os.CreateTemp(dir, "layer")
@@ -102,14 +112,14 @@ func (f files) pack(ctx context.Context, dir string) (v1.Layer, error) {
 			return nil, err
 		}
 	}
-	return tarball.LayerFromFile(file)
+	return tarball.LayerFromFile(file, tarball.WithMediaType(mediaType))
 }
 
 func (f files) writeTar(ctx context.Context, out io.Writer) error {
 	all := maps.Clone(f)
 	for name := range f {
 		for dir := path.Dir(name); dir != "/" && all[dir].kind == 0; dir = path.Dir(dir) {
-			all[dir] = entry{kind: tar.TypeDir, mode: 0o755}
+			all[dir] = folderAt(dir)
 		}
 	}
 	archive := tar.NewWriter(out)

@@ -64,6 +64,32 @@ func (c *contents) addPrograms(commands string, tools toolchain.Set) error {
 	return nil
 }
 
+// scriptCommands gives what running a script runs: its interpreter, and a shell script's own text.
+// It is empty for any other file.
+func scriptCommands(path string) string {
+	first, rest, _ := strings.Cut(string(headOf(path, 64<<10)), "\n")
+	line, isScript := strings.CutPrefix(first, "#!")
+	if !isScript {
+		return ""
+	}
+	var commands []string
+	for word := range strings.FieldsSeq(line) {
+		if strings.HasPrefix(word, "-") || strings.Contains(word, "=") {
+			continue
+		}
+		if word != "/bin/sh" { // every image has it
+			commands = append(commands, word)
+		}
+		if strings.HasSuffix(word, "sh") {
+			commands = append(commands, rest)
+		}
+		if filepath.Base(word) != "env" {
+			break
+		}
+	}
+	return strings.Join(commands, "\n")
+}
+
 // addLibrariesOf adds the loader and the shared libraries that the programs among some files need.
 func (f files) addLibrariesOf(programs files) error {
 	have := map[string]bool{}
@@ -104,21 +130,22 @@ func neededBy(path string) []string {
 			needed = append(needed, strings.TrimRight(string(loader), "\x00"))
 		}
 	}
-	if len(file.Sections) == 0 && isPacked(path) {
+	if len(file.Sections) == 0 && bytes.Contains(headOf(path, 4096), []byte("UPX!")) {
 		// UPX hides what a program needs, so it gets what a C or native-image program does.
 		return append(neededBy("/bin/sh"), "libz.so.1", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1")
 	}
 	return needed
 }
 
-func isPacked(path string) bool {
+// headOf is a file's first bytes, and empty if it cannot be read.
+func headOf(path string, size int64) []byte {
 	file, err := os.Open(path)
 	if err != nil {
-		return false
+		return nil
 	}
 	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, 4096))
-	return bytes.Contains(head, []byte("UPX!"))
+	head, _ := io.ReadAll(io.LimitReader(file, size))
+	return head
 }
 
 // findLibrary looks where the loader does without a cache, which an image lacks.
