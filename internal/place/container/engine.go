@@ -3,6 +3,7 @@ package container
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -50,11 +51,7 @@ func FindEngine(ctx context.Context, host *local.Place) (*Engine, error) {
 			reasons = append(reasons, name+" is not on PATH")
 			continue
 		}
-		// Not under a supervisor: Podman's first call leaves a process that all later ones need.
-		info, err := exec.CommandContext(ctx, program, "info", "--format", "{{json .}}").Output()
-		if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
-			err = errors.New(lastLine(exit.Stderr))
-		}
+		info, err := infoOf(ctx, program)
 		if err != nil {
 			reasons = append(reasons, fmt.Sprintf("%s says %q", name, err))
 			continue
@@ -65,6 +62,21 @@ func FindEngine(ctx context.Context, host *local.Place) (*Engine, error) {
 		return e, err
 	}
 	return nil, fmt.Errorf("%w (%s): start one, or name it in %s", ErrNoEngine, strings.Join(reasons, "; "), engineVar)
+}
+
+// infoOf is what an engine says of itself, as JSON, if it answers.
+func infoOf(ctx context.Context, program string) ([]byte, error) {
+	// Not under a supervisor: Podman's first call leaves a process that all later ones need.
+	info, err := exec.CommandContext(ctx, program, "info", "--format", "{{json .}}").Output()
+	// With a format, Docker's client may succeed though it has reached no daemon.
+	var docker struct{ ServerErrors []string }
+	if json.Unmarshal(info, &docker) == nil && len(docker.ServerErrors) > 0 {
+		return nil, errors.New(docker.ServerErrors[0])
+	}
+	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
+		err = errors.New(lastLine(exit.Stderr))
+	}
+	return info, err
 }
 
 func lastLine(text []byte) string {
