@@ -89,14 +89,20 @@ func (c cgroup) create(l limits) error {
 	return err
 }
 
-func (c cgroup) killedForMemory() bool {
-	return c != "" && keyedNumber(c.file("memory.events"), "oom_kill") > 0
+// killedAtLimit reports whether the kernel ended a process for passing this cgroup's own limit.
+// oom_kill alone also counts those that it ends when the whole machine runs out of memory.
+func (c cgroup) killedAtLimit() bool {
+	events := c.file("memory.events")
+	return c != "" && keyedNumber(events, "oom") > 0 && keyedNumber(events, "oom_kill") > 0
 }
 
 // throttled says how often the kernel held it back, and is empty if never.
 func (c cgroup) throttled() string {
+	if c == "" {
+		return ""
+	}
 	stat := c.file("cpu.stat")
-	if held := keyedNumber(stat, "nr_throttled"); c != "" && held > 0 {
+	if held := keyedNumber(stat, "nr_throttled"); held > 0 {
 		return fmt.Sprintf("in %.0f%% of periods", 100*float64(held)/float64(keyedNumber(stat, "nr_periods")))
 	}
 	return ""

@@ -133,7 +133,7 @@ func (in *instance) watchMemory() {
 
 // diedOfMemory is the failure of an instance that ended for lack of memory, and otherwise nil.
 func (in *instance) diedOfMemory(exit process.Exit) *result.Failure {
-	if in.limits.cgroup.killedForMemory() {
+	if in.limits.cgroup.killedAtLimit() {
 		return in.newFailure(result.FailedMemory, "passed its memory limit of %s, and was ended by the kernel.", place.Megabytes(in.limits.memory))
 	}
 	if !in.supervisor.Log.EndsWith("java.lang.OutOfMemoryError") {
