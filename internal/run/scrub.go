@@ -75,12 +75,15 @@ func (r *Runner) scrubStepNames() {
 		for _, flow := range cell.Mix {
 			for i, step := range flow.Steps {
 				if step.Name == step.Request {
-					flow.Steps[i].Name = new(secret.Set).Scrub(step.Name)
+					flow.Steps[i].Name = scrubStepName(step.Name)
 				}
 			}
 		}
 	}
 }
+
+// scrubStepName goes by shapes alone, so that a name stays the same as more secrets are learnt.
+func scrubStepName(name string) string { return new(secret.Set).Scrub(name) }
 
 func (r *Runner) learnColumns(table *study.Table) {
 	if table == nil {
@@ -103,6 +106,9 @@ func (r *Runner) scrubFailure(f *result.Failure) *result.Failure {
 }
 
 func (r *Runner) scrubSample(s *result.Sample) {
+	if s.Step == s.Request { // the steps of checks and logins have kept their names
+		s.Step = scrubStepName(s.Step)
+	}
 	for _, text := range []*string{&s.Request, &s.Problem, &s.Body} {
 		*text = r.secrets.Scrub(*text)
 	}

@@ -25,7 +25,8 @@ type Set struct {
 	replacer *strings.Replacer
 }
 
-// Add makes values secret, also in the forms that they take in a URL, in JSON and in base64.
+// Add makes values secret, also in the forms that they take in a URL, in JSON and in base64. So is
+// each line of one, since a log may put its own words between them.
 func (s *Set) Add(values ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -36,18 +37,27 @@ func (s *Set) Add(values ...string) {
 		if value = strings.TrimSpace(value); len(value) < shortest || value == "false" || s.values[value] {
 			continue
 		}
-		quoted, _ := json.Marshal(value) // a string always encodes
+		// Go's JSON escapes <, > and &, which most others leave, and PHP's escapes the slash.
+		escaped, _ := json.Marshal(value) // a string always encodes
+		plain := jsonEscaper.Replace(value)
 		for _, form := range []string{
-			value, url.QueryEscape(value), url.PathEscape(value), string(quoted[1 : len(quoted)-1]),
-			base64.StdEncoding.EncodeToString([]byte(value)),
+			value, url.QueryEscape(value), url.PathEscape(value), base64.StdEncoding.EncodeToString([]byte(value)),
+			string(escaped[1 : len(escaped)-1]), plain, strings.ReplaceAll(plain, "/", `\/`),
 		} {
 			s.values[form] = true
+		}
+		for line := range strings.Lines(value) {
+			if line = strings.TrimSpace(line); len(line) >= shortest {
+				s.values[line] = true
+			}
 		}
 		s.replacer = nil
 	}
 }
 
-const names = `(?:authorization|cookie|token|secret|passw(?:or)?d|passphrase|credential|api[-_]?key|access[-_]?key|private[-_]?key|jwt)`
+var jsonEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "\t", `\t`)
+
+const names = `(?:authorization|cookie|token|secret(?:[-_]?key)?|passw(?:or)?d|passphrase|credential|api[-_]?key|access[-_]?key|private[-_]?key|jwt)`
 
 var namePattern = regexp.MustCompile(`(?i)` + names)
 
@@ -67,11 +77,16 @@ func (s *Set) AddNamed(name, value string) {
 	}
 }
 
-// shapes find a secret by what stands before it, which is their first group.
+// namedValue is what leads up to a secret's value: in a command, a header, a query, JSON or a dictionary.
+const namedValue = names + `(?:\\?["'] ?: ?|\\?"?(?:=|: ?))`
+
+// shapes find a secret by what stands before and after it, which are their two groups.
 var shapes = []*regexp.Regexp{
 	regexp.MustCompile(`(://[^/\s:@]*:)[^/\s@$]+(@)`),
 	regexp.MustCompile(`(?i)(\b(?:bearer|basic) )[\w.~+/=-]*\d[\w.~+/=-]*()`),
-	regexp.MustCompile(`(?i)(` + names + `\\?"?(?:=|: ?)\\?"?(?:bearer |basic )?)[^\s"'&,;\\$[{][^\s"'&,;\\]{4,}()`),
+	regexp.MustCompile(`(?i)(` + namedValue + `")[^"\\$[](?:[^"\\\n]|\\.){4,}(")`),
+	regexp.MustCompile(`(?i)(` + namedValue + `')[^'$[][^'\n]{4,}(')`),
+	regexp.MustCompile(`(?i)(` + namedValue + `\\?["']?(?:bearer |basic )?)[^\s"'&,;\\$[{][^\s"'&,;\\]{4,}()`),
 }
 
 // Scrub blanks every secret in a text.
