@@ -81,7 +81,7 @@ func (t *trial) searchCapacity(ctx context.Context) error {
 	if s.broke == 0 {
 		capacity.Bound = "to"
 	}
-	t.Load, t.Usage, t.Dependencies, t.Capacity = best.Load, best.Usage, best.Dependencies, capacity
+	t.Load, t.Usage, t.Replicas, t.Dependencies, t.Capacity = best.Load, best.Usage, best.Replicas, best.Dependencies, capacity
 	return nil
 }
 
