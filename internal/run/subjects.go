@@ -77,9 +77,13 @@ func variantsOf(ctx context.Context, planned *study.Subject) ([]*subject, error)
 	var variants []*subject
 	at := slices.IndexFunc(planned.Needs, func(n study.Need) bool { return n.Name == "jdk" })
 	least, _ := strconv.Atoi(strings.Split(planned.Needs[at].Version, ".")[0])
-	usual, _ := strconv.Atoi(strings.FieldsFunc(tools.Versions["jdk"]+" 0", func(r rune) bool { return r < '0' || r > '9' })[0])
+	jdks := toolchain.JDKs(ctx)
+	usual := 0
+	if i := slices.IndexFunc(jdks, func(jdk toolchain.JDK) bool { return jdk.Home == tools.Vars["JAVA_HOME"] }); i >= 0 {
+		usual = jdks[i].Major
+	}
 	seen := map[int]bool{usual: true}
-	for _, jdk := range toolchain.JDKs(ctx) {
+	for _, jdk := range jdks {
 		if jdk.Major < least || seen[jdk.Major] {
 			continue
 		}
