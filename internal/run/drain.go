@@ -111,20 +111,3 @@ func cpuBefore(series []result.UsageSample, firstMessage float64) (seconds float
 	}
 	return seconds
 }
-
-// sampleEvery watches a load that gives no ticks, until the function that it returns is called.
-func (m *meter) sampleEvery(interval time.Duration) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	done, began := make(chan struct{}), time.Now()
-	go func() {
-		defer close(done)
-		for sleep(ctx, interval) == nil {
-			m.sample(time.Since(began).Seconds())
-		}
-	}()
-	return func() {
-		cancel()
-		<-done
-		m.advance(time.Since(began).Seconds())
-	}
-}

@@ -188,38 +188,19 @@ func (m *meter) probe(ctx context.Context) (stop func()) {
 	}
 }
 
-// machineWatch finds what else the machine did while trials were measured.
-type machineWatch struct {
-	place  place.Place
-	before place.MachineTime
-	known  bool
-}
-
-func (r *Runner) watchMachine() machineWatch {
-	before, known := r.Place.Machine()
-	return machineWatch{r.Place, before, known}
-}
-
-// share gives the trials the shares of time that were not theirs. Without every one's CPU, or
-// after a search that kept one of its tries, only stolen time is known.
-func (w machineWatch) share(trials []*trial) {
-	now, _ := w.place.Machine()
-	total := (now.Total - w.before.Total).Seconds()
-	if !w.known || total <= 0 {
-		return
-	}
-	other := (now.Busy - w.before.Busy).Seconds()
-	for _, t := range trials {
-		if t.Load == nil || t.Usage == nil || t.Capacity != nil {
-			other = 0
-			break
+// sampleEvery watches a load that gives no ticks, until the function that it returns is called.
+func (m *meter) sampleEvery(interval time.Duration) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done, began := make(chan struct{}), time.Now()
+	go func() {
+		defer close(done)
+		for sleep(ctx, interval) == nil {
+			m.sample(time.Since(began).Seconds())
 		}
-		other -= t.Usage.CPUSeconds + t.Load.Generator.CPUSeconds
-		for _, d := range t.Dependencies {
-			other -= d.CPUSeconds
-		}
-	}
-	for _, t := range trials {
-		t.Machine = &result.Machine{Other: max(other, 0) / total, Stolen: (now.Stolen - w.before.Stolen).Seconds() / total}
+	}()
+	return func() {
+		cancel()
+		<-done
+		m.advance(time.Since(began).Seconds())
 	}
 }

@@ -3,6 +3,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -161,12 +162,7 @@ func (r *Runner) measure(ctx context.Context) error {
 }
 
 // firstError is for steps that must all be taken, of which the later often fail because an earlier did.
-func firstError(errs ...error) error {
-	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
-		return errs[i]
-	}
-	return nil
-}
+func firstError(errs ...error) error { return cmp.Or(errs...) }
 
 func (r *Runner) newRecord() *result.Record {
 	run, plan := r.Header, r.Plan

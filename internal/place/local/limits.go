@@ -43,6 +43,9 @@ func (p *Place) limitsFor(spec place.StartSpec) limits {
 	return l
 }
 
+// CoresFor lists the cores that a start gets. It is empty where nothing is pinned.
+func (p *Place) CoresFor(spec place.StartSpec) []int { return p.limitsFor(spec).cores }
+
 // share is how many cores' time it may use.
 func (l limits) share() float64 {
 	if l.cgroup != "" && l.asked > 0 {

@@ -3,6 +3,7 @@ package local
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -205,3 +207,6 @@ func (p *Place) track(in *instance, running bool) {
 		delete(p.running, in)
 	}
 }
+
+// RandomName is 12 letters and digits.
+func RandomName() string { return strings.ToLower(rand.Text()[:12]) }

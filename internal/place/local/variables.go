@@ -1,23 +1,15 @@
 package local
 
 import (
-	"crypto/rand"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"abreast/internal/place"
 	"abreast/internal/study"
 )
 
 const loopback = "127.0.0.1"
-
-// RandomName is 12 letters and digits.
-func RandomName() string { return strings.ToLower(rand.Text()[:12]) }
-
-// CoresFor lists the cores that a start gets. It is empty where nothing is pinned.
-func (p *Place) CoresFor(spec place.StartSpec) []int { return p.limitsFor(spec).cores }
 
 // startVars are the variables that every command gets. memory is 0 for no limit.
 func (p *Place) startVars(port int, scratch string, cpus int, memory int64) map[string]string {

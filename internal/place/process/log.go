@@ -47,7 +47,7 @@ func (l *Log) drain(pipe *os.File, capacity int) {
 			return
 		}
 		if searching := l.take(buffer[:n]); !searching && n < capacity/2 {
-			nap(time.Duration(capacity) * time.Second / floodBytes)
+			Nap(time.Duration(capacity) * time.Second / floodBytes)
 		}
 	}
 }

@@ -95,7 +95,8 @@ func growPipe(fd int) int {
 	return 64 << 10
 }
 
-func nap(d time.Duration) {
+// Nap sleeps, more finely than the runtime's timers, which round up to a millisecond.
+func Nap(d time.Duration) {
 	wait := unix.NsecToTimespec(int64(d))
 	_ = unix.Nanosleep(&wait, nil) // to wake early does no harm
 }

@@ -10,4 +10,5 @@ func Cores() []int { return nil }
 // MoveTo does nothing here.
 func MoveTo([]int) {}
 
-func nap(d time.Duration) { time.Sleep(d) }
+// Nap sleeps.
+func Nap(d time.Duration) { time.Sleep(d) }

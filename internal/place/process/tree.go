@@ -182,6 +182,3 @@ func (t *Tree) Writes() []string {
 	slices.Sort(paths)
 	return slices.Compact(paths)
 }
-
-// Nap sleeps, more finely than the runtime's timers, which round up to a millisecond.
-func Nap(d time.Duration) { nap(d) }

@@ -133,7 +133,7 @@ func awaitStopped(pid int, deadline time.Time) bool {
 			if time.Now().After(deadline) {
 				return false
 			}
-			nap(wait)
+			Nap(wait)
 		}
 	}
 	return true
