@@ -159,7 +159,8 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 		if err := yaml.Unmarshal(text, &root); err != nil {
 			t.Fatal(err)
 		}
-		value, err := jsonschema.UnmarshalJSON(strings.NewReader(newSource("", "").json(root.Content[0])))
+		s := newSource("", "")
+		value, err := jsonschema.UnmarshalJSON(strings.NewReader(s.json(s.expand(root.Content[0], nil, 0, new(0)))))
 		if err != nil {
 			t.Fatal(err)
 		}
