@@ -18,7 +18,7 @@ const (
 	DefaultConnections = 16
 	DefaultDuration    = Duration(5 * time.Second)
 	DefaultTimeout     = Duration(10 * time.Second)
-	DefaultWarmupMax   = Duration(30 * time.Second)
+	DefaultWarmupMax   = Duration(time.Minute)
 	DefaultEchoDelay   = Duration(10 * time.Millisecond)
 )
 

@@ -156,7 +156,7 @@ func (t *Think) Set(text string) error {
 
 // Warmup is the untimed load before a trial. The zero value is automatic.
 type Warmup struct {
-	// Max caps an automatic warm-up. Default: 30s.
+	// Max caps an automatic warm-up. Default: 1m.
 	Max Duration `yaml:"max"`
 
 	// Fixed is true where Duration or Iterations was given; both are 0 for no warm-up.

@@ -149,6 +149,7 @@ workloads:
 profiles:
   default:
     subjects: [go, jvm]
-    workloads: [add, lookup, duplicate]
-    rounds: 4
+    # On one core the JVM takes half a minute to warm up, so these two share a start.
+    workloads: [add, lookup-after-add]
+    rounds: 5
     duration: 2s
