@@ -28,23 +28,18 @@ func (l *lab) identical(ctx context.Context) (*table, error) {
 	return t, l.againstItself(ctx, t, "Go, beside the hog", l.identicalRuns, study)
 }
 
-// jvm compares the JVM of the strings study with itself.
+// jvm compares a small Java server with itself.
 func (l *lab) jvm(ctx context.Context) (*table, error) {
-	study, err := l.copyStudy("strings", "  twin: {extends: jvm}\n")
-	if err != nil {
-		return nil, err
-	}
 	t := newIdenticalTable()
-	return t, l.againstItself(ctx, t, "a JVM, with warm-up "+l.jvmWarmup, l.jvmRuns, study,
-		"--subjects", "jvm,twin", "--set", "size=2048", "--set", "connections=12", "--rounds", "3", "--duration", "1s", "--warmup", l.jvmWarmup)
+	return t, l.againstItself(ctx, t, "a JVM, idle machine", l.jvmRuns, "tools/calibrate/jvm")
 }
 
-func (l *lab) againstItself(ctx context.Context, t *table, name string, runs int, study string, flags ...string) error {
+func (l *lab) againstItself(ctx context.Context, t *table, name string, runs int, study string) error {
 	var winners, invalid, warned int
 	var widths []float64
 	covered := map[string]int{}
 	for i := range runs {
-		s, err := l.run(ctx, study, flags...)
+		s, err := l.run(ctx, study)
 		if err != nil {
 			return err
 		}

@@ -34,14 +34,13 @@ func newLab(o options) (*lab, error) {
 		return nil, err
 	}
 	l := &lab{
-		options: o, dir: dir, program: filepath.Join(dir, "abreast"), work: testserver.RoundsFor(500 * time.Microsecond),
+		options: o, dir: dir, work: testserver.RoundsFor(500 * time.Microsecond),
 		machine: fmt.Sprintf("%s/%s with %d cores", runtime.GOOS, runtime.GOARCH, runtime.NumCPU()),
 	}
-	if out, err := exec.Command("go", "build", "-o", l.program, "abreast/cmd/abreast").CombinedOutput(); err != nil {
-		l.close()
-		return nil, fmt.Errorf("building abreast: %w\n%s", err, out)
+	if l.program, err = testserver.BuildAbreast(dir); err == nil {
+		l.server, err = testserver.Build(dir)
 	}
-	if l.server, err = testserver.Build(dir); err != nil {
+	if err != nil {
 		l.close()
 		return nil, err
 	}

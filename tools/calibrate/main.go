@@ -16,6 +16,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"abreast/tools/internal/page"
 )
 
 type experiment struct {
@@ -35,7 +37,7 @@ var experiments = []experiment{
 type options struct {
 	identicalRuns, jvmRuns, powerRuns, otherRuns, scheduleRounds, kills int
 	powerTime, scheduleDuration                                         time.Duration
-	jvmWarmup, plans, scenarios, page                                   string
+	plans, scenarios, page                                              string
 	keep                                                                bool
 }
 
@@ -44,7 +46,6 @@ func main() {
 	var o options
 	flag.IntVar(&o.identicalRuns, "identical-runs", 100, "comparisons of identical subjects, idle and again beside the hog")
 	flag.IntVar(&o.jvmRuns, "jvm-runs", 20, "comparisons of a JVM with itself")
-	flag.StringVar(&o.jvmWarmup, "jvm-warmup", "auto", "that JVM's warm-up")
 	flag.StringVar(&o.plans, "plans", "10x50ms,6x100ms,20x50ms,10xblocks,wrk", "ways to spend a comparison's time: ROUNDSxSLICE, ROUNDSxblocks or wrk")
 	flag.IntVar(&o.powerRuns, "power-runs", 20, "comparisons with the first plan")
 	flag.IntVar(&o.otherRuns, "other-runs", 5, "comparisons with each other plan")
@@ -91,7 +92,7 @@ func calibrate(ctx context.Context, o options, names []string) error {
 		text := fmt.Sprintf("%s\nMeasured on %s, in %s, on %s.\n", t, start.Format(time.DateOnly), time.Since(start).Round(time.Second), l.machine)
 		fmt.Printf("## %s\n\n%s\n", e.name, text)
 		if o.page != "" {
-			if err := writeBetweenMarkers(o.page, e.name, text); err != nil {
+			if err := page.Fill(o.page, e.name, text); err != nil {
 				return err
 			}
 		}

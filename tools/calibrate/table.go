@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"log"
-	"os"
 	"slices"
 	"strings"
 )
@@ -34,19 +33,4 @@ func median(values []float64) float64 {
 	}
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
-}
-
-// writeBetweenMarkers replaces what a page has between <!-- NAME --> and <!-- /NAME -->.
-func writeBetweenMarkers(page, name, text string) error {
-	data, err := os.ReadFile(page)
-	if err != nil {
-		return err
-	}
-	open, shut := "<!-- "+name+" -->", "<!-- /"+name+" -->"
-	before, rest, _ := strings.Cut(string(data), open)
-	_, after, found := strings.Cut(rest, shut)
-	if !found {
-		return fmt.Errorf("%s needs the markers %s and %s", page, open, shut)
-	}
-	return os.WriteFile(page, []byte(before+open+"\n"+text+shut+after), 0o644)
 }
