@@ -1,0 +1,41 @@
+package report
+
+import (
+	"abreast/internal/report/chart"
+	"abreast/internal/report/doc"
+)
+
+// Excerpt is the short form of a report, in Markdown, for a page that holds several: the command, the
+// verdicts, and each workload's main figures and chart. It calls keep with each chart, for its path.
+func Excerpt(in Input, keep func(chart.Chart) string) string {
+	v := newView(in)
+	blocks := []doc.Block{doc.Verbatim(v.record.Run.Command), doc.Say(doc.Plain, v.overview())}
+	for _, closing := range v.Verdicts {
+		card := v.sentenceCard(toneOf(closing.Verdict), string(closing.Verdict), closing.Sentence)
+		card.Blocks = nil
+		blocks = append(blocks, card)
+	}
+	if card, ok := v.thresholdCard(); ok {
+		blocks = append(blocks, card)
+	}
+	for _, w := range v.workloads {
+		blocks = append(blocks, doc.Say(doc.Strong, w.Name).Add(doc.Plain, ": "+join("; ", w.description, schedule(w))))
+		blocks = append(blocks, v.excerptFigures(w)...)
+	}
+	blocks = append(blocks, v.aloneFigures(),
+		doc.Fold{Title: "Findings", Blocks: v.findingCards()},
+		doc.Fold{Title: "Toolchains and settings", Blocks: v.settingLines()})
+	return doc.Markdown(blocks, keep)
+}
+
+func (v *view) excerptFigures(w *workload) []doc.Block {
+	var columns []figureColumn
+	for _, column := range keyColumns(w) {
+		if !column.optional {
+			columns = append(columns, column)
+		}
+	}
+	charts := v.cellRatios(w)
+	blocks := []doc.Block{charts[:min(len(charts), 2)], v.figures(cellRows(w), columns, true)}
+	return append(blocks, v.remarks(w)...)
+}
