@@ -2,26 +2,46 @@ package analysis
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"abreast/internal/result"
 )
 
-// noisyMachine is one note for the whole run.
+// crowding sums, over some trials, the shares of the machine's CPU that were not the run's.
+type crowding struct{ other, stolen, trials float64 }
+
+func (c crowding) with(m *result.Machine) crowding {
+	return crowding{c.other + m.Other, c.stolen + m.Stolen, c.trials + 1}
+}
+
+func (c crowding) share() float64 { return (c.other + c.stolen) / max(c.trials, 1) }
+
+// noisyMachine is one note for the whole run. One bad round is enough to widen every interval.
 func (a *analysis) noisyMachine() *hit {
-	var other, stolen, trials float64
+	var seen crowding
+	rounds := map[int]crowding{}
 	for _, c := range a.cells {
 		c.eachTrial(func(t *result.Trial) {
 			if t.Machine != nil {
-				other, stolen, trials = other+t.Machine.Other, stolen+t.Machine.Stolen, trials+1
+				seen, rounds[t.Round] = seen.with(t.Machine), rounds[t.Round].with(t.Machine)
 			}
 		})
 	}
-	if trials == 0 || (other+stolen)/trials < 0.1 {
-		return nil
+	when := "during the load"
+	if seen.share() < 0.1 {
+		for _, round := range slices.Sorted(maps.Keys(rounds)) {
+			if rounds[round].share() > seen.share() {
+				seen, when = rounds[round], fmt.Sprintf("in round %d", round)
+			}
+		}
+		if seen.share() < 0.15 {
+			return nil
+		}
 	}
-	message := fmt.Sprintf("Other programs used %s of the machine's CPU during the load", percent(other/trials))
-	if stolen/trials >= 0.01 {
-		message += fmt.Sprintf(", and its host took %s", percent(stolen/trials))
+	message := fmt.Sprintf("Other programs used %s of the machine's CPU %s", percent(seen.other/seen.trials), when)
+	if seen.stolen/seen.trials >= 0.01 {
+		message += fmt.Sprintf(", and its host took %s", percent(seen.stolen/seen.trials))
 	}
 	return &hit{
 		rule: rule{code: "noisy-machine", merge: byRun}, severity: SeverityNote, message: message + ".",

@@ -149,6 +149,8 @@ var findingCases = []struct {
 	{name: "a fast subject by URL", both: all(busyGenerator(0.93, 0), byURL)},
 	{name: "a busy generator in some rounds", both: inRounds(3, busyGenerator(0.98, 0.6))},
 	{name: "a subject that shares its core", both: all(busyGenerator(0.95, 0.55), crowded), want: "noisy-machine note", says: "40% of the machine's CPU"},
+	{name: "one crowded round", both: inRounds(1, crowded), want: "noisy-machine note", says: "40% of the machine's CPU in round 1"},
+	{name: "some other work in one round", both: inRounds(1, func(t *result.Trial) { t.Machine.Other = 0.14 })},
 	{name: "a little other work", both: func(t *result.Trial) { t.Machine.Other, t.Machine.Stolen = 0.07, 0.02 }},
 
 	{name: "a late echo", both: all(idle, taking(25), calling(1, 10, 14)), want: "dependency-bound warning", says: "14 ms later", voids: "throughput latency_p95"},
