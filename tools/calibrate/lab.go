@@ -118,18 +118,3 @@ func ratioOf(s *analysis.Summary, metric string) (analysis.Comparison, error) {
 	}
 	return s.Comparisons[i], nil
 }
-
-// copyStudy copies a built-in study, with some text put at the head of its subjects.
-func (l *lab) copyStudy(name, subjects string) (string, error) {
-	dir := l.fresh(name)
-	if err := os.CopyFS(dir, os.DirFS(filepath.Join("studies", name))); err != nil {
-		return "", fmt.Errorf("%w: run calibrate from the repository's root", err)
-	}
-	file := filepath.Join(dir, "study.yaml")
-	text, err := os.ReadFile(file)
-	if err != nil {
-		return "", err
-	}
-	const key = "\nsubjects:\n"
-	return dir, os.WriteFile(file, bytes.Replace(text, []byte(key), []byte(key+subjects), 1), 0o644)
-}

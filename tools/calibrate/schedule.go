@@ -1,9 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -59,11 +62,26 @@ func (l *lab) overload(ctx context.Context) ([]string, error) {
 	return only(l.pair(l.working(1), l.working(2), "", fmt.Sprintf("%s, warmup: 200ms, rate: %.0f", scenarioLoad, 1.1*s.Results[i].Value)))
 }
 
-// sharedFile has two of the users study's Go service write to one database.
+// sharedFile has two of the users study's Go service write to one database. It is removed after each
+// start, since the study's checks begin with an empty one.
 func (l *lab) sharedFile(context.Context) ([]string, error) {
-	run := fmt.Sprintf(`{extends: go, run: 'DB="%s" exec ./users'}`, l.fresh("users.db"))
-	study, err := l.copyStudy("users", fmt.Sprintf("  a: %s\n  b: %s\n", run, run))
-	return []string{study, "--subjects", "a,b", "--workloads", "add"}, err
+	dir := l.fresh("users")
+	if err := os.CopyFS(dir, os.DirFS("studies/users")); err != nil {
+		return nil, fmt.Errorf("%w: run calibrate from the repository's root", err)
+	}
+	file := filepath.Join(dir, "study.yaml")
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	sharing := fmt.Appendf(nil, `
+hooks: {after_stop: 'rm -f "%[1]s"*'}
+subjects:
+  a: {extends: go, run: 'DB="%[1]s" exec ./users'}
+  b: {extends: a}
+`, l.fresh("users.db"))
+	text = bytes.Replace(text, []byte("\nsubjects:\n"), sharing, 1)
+	return []string{dir, "--subjects", "a,b", "--workloads", "add"}, os.WriteFile(file, text, 0o644)
 }
 
 // schedule sets what schedule: auto measures against what blocks do.
