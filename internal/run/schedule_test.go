@@ -100,8 +100,14 @@ func TestAWarmupLastsWhileTheSubjectGetsFaster(t *testing.T) {
 	if n := windows(func(i int) look { return look{speed: math.Min(float64(20+2*i), 100)} }); n < 40 || n > 70 {
 		t.Errorf("one that rises for 40 windows took %d", n)
 	}
-	if n := windows(func(i int) look { return look{100, map[bool]float64{true: 0.5}[i < 30]} }); n < 30 || n > 35 {
+	if n := windows(func(i int) look { return look{speed: 100, compiler: map[bool]float64{true: 0.5}[i < 30]} }); n < 30 || n > 35 {
 		t.Errorf("one that is flat while it compiles for 30 windows took %d", n)
+	}
+	if n := windows(func(i int) look { return look{speed: 100, growth: map[bool]float64{true: 60e6}[i < 30]} }); n < 30 || n > 35 {
+		t.Errorf("one that is flat while it fills its heap for 30 windows took %d", n)
+	}
+	if n := windows(func(int) look { return look{speed: 100, growth: 10e6} }); n != leastFirstWindows {
+		t.Errorf("one whose data grows slowly took %d windows", n)
 	}
 }
 

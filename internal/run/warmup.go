@@ -21,12 +21,17 @@ const (
 	// compiling is the share of a core above which a JIT compiler is still at work. On one core its
 	// work holds throughput flat for seconds, which would pass for warm.
 	compiling = 0.05
+	// filling is the growth, in bytes a second, above which a JVM is still touching its heap for the
+	// first time. The page faults hold throughput flat too, at as little as a third of its level.
+	filling = 30e6
 )
 
 // look is what one window of a warm-up showed.
 type look struct {
-	// speed is higher as the subject gets faster, and compiler is the JIT's share of a core.
-	speed, compiler float64
+	// speed is higher as the subject gets faster.
+	speed float64
+	// compiler is the JIT's share of a core, and growth is in bytes a second. Both are 0 but for a JVM.
+	compiler, growth float64
 }
 
 // isWarm reports whether a subject has stopped getting faster. The stretches that it compares grow
@@ -45,8 +50,10 @@ func isWarm(looks []look, least int) bool {
 		return sum / float64(len(some))
 	}
 	speed := func(l look) float64 { return l.speed }
+	latest := looks[max(n-leastFirstWindows/2, n-k):]
 	return mean(looks[n-k:], speed) <= rising*mean(looks[n-2*k:n-k], speed) &&
-		mean(looks[max(n-leastFirstWindows/2, n-k):], func(l look) float64 { return l.compiler }) < compiling
+		mean(latest, func(l look) float64 { return l.compiler }) < compiling &&
+		mean(latest, func(l look) float64 { return l.growth }) < filling
 }
 
 // warmupJob gives the load to warm up with, and whether that is apart from the one to measure. Users
@@ -138,26 +145,33 @@ func (t *trial) untilWarm(length time.Duration, load func(time.Duration) (speed,
 	if t.Warmup.First && length == window {
 		least = leastFirstWindows
 	}
-	compiled := func() time.Duration {
-		if t.service.instance == nil {
-			return 0
-		}
-		return t.service.instance.Compiling()
-	}
 	var looks []look
 	for spent, limit := 0.0, t.cell.Warmup.Max.D().Seconds(); !isWarm(looks, least); {
 		if spent >= limit {
 			t.Warmup.Capped = true
 			return nil
 		}
-		before := compiled()
+		compiledBefore, heldBefore := t.service.jvmProgress()
 		speed, seconds, err := load(length)
 		if err != nil {
 			return err
 		}
 		spent += seconds
-		t.compilerShare = max(compiled()-before, 0).Seconds() / seconds
-		looks = append(looks, look{speed, t.compilerShare})
+		compiled, held := t.service.jvmProgress()
+		t.compilerShare = max(compiled-compiledBefore, 0).Seconds() / seconds
+		looks = append(looks, look{speed, t.compilerShare, float64(held-heldBefore) / seconds})
 	}
 	return nil
+}
+
+// jvmProgress gives a JVM's time spent compiling and its resident bytes, and zeros for any other subject.
+func (v *service) jvmProgress() (compiled time.Duration, held int64) {
+	if v.instance != nil {
+		compiled = v.instance.Compiling()
+	}
+	if compiled > 0 {
+		usage, _ := v.usage()
+		held = usage.Bytes
+	}
+	return compiled, held
 }
