@@ -109,7 +109,7 @@ func readJDK(home string) (install, bool) {
 		return install{}, false
 	}
 	label := release["JAVA_VERSION"]
-	if vendor := release["IMPLEMENTOR"]; vendor != "" {
+	if vendor := release["IMPLEMENTOR"]; vendor != "" && vendor != "N/A" { // what a build with no vendor says
 		label += " (" + vendors.Replace(vendor) + ")"
 	}
 	return install{
