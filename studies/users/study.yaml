@@ -151,5 +151,5 @@ profiles:
     subjects: [go, jvm]
     # On one core the JVM takes half a minute to warm up, so these two share a start.
     workloads: [add, lookup-after-add]
-    rounds: 5
+    rounds: 4
     duration: 2s
