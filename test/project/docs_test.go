@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	"abreast/internal/study"
 )
 
 func pages(t *testing.T) map[string]string {
@@ -44,22 +42,5 @@ func TestLinksLeadSomewhere(t *testing.T) {
 				t.Errorf("%s: %s leads nowhere", page, m[0])
 			}
 		}
-	}
-}
-
-func TestStudiesInTheDocsAreRead(t *testing.T) {
-	read := 0
-	for page, text := range pages(t) {
-		for _, m := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(text, -1) {
-			if strings.Contains(m[1], "subjects:") && strings.Contains(m[1], "workloads:") {
-				read++
-				if _, err := study.Parse(page, []byte(m[1]), t.TempDir()); err != nil {
-					t.Error(err)
-				}
-			}
-		}
-	}
-	if read < 2 {
-		t.Errorf("only %d studies were found", read)
 	}
 }

@@ -1,0 +1,100 @@
+//go:build linux
+
+// Package examples_test runs the examples of the docs, in a project that has the files that they name.
+package examples_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"abreast/internal/study"
+)
+
+const root = "../.."
+
+// elsewhere are the examples that cannot run here, by how they begin, with the reason.
+var elsewhere = map[string]string{
+	"test/run":                           "it runs this test",
+	"sudo apt-get install":               "it changes the machine",
+	"go install github.com/":             "it changes the machine",
+	"go run ./tools/":                    "it measures for minutes or rewrites a page; each tool has tests of its own",
+	"systemd-run":                        "it needs systemd; test/cluster delegates a cgroup by hand",
+	"abreast run logging --on container": "it needs an engine; test/cluster runs Podman in its guest",
+}
+
+// shortened puts the least load after each call's own flags, and keeps a run away from any cluster.
+const shortened = `
+abreast() {
+	case $* in
+	*--on\ kubernetes*) command abreast "$@" --dry-run ;;
+	run* | compare*) command abreast "$@" --rounds 1 --warmup 0 --duration 300ms --schedule blocks ;;
+	load*) command abreast "$@" -d 300ms ;;
+	*) command abreast "$@" ;;
+	esac
+}
+`
+
+var (
+	ofBuiltin = regexp.MustCompile(`^abreast (?:run|image) (strings|logging|relay|expenses|users)\b`)
+	// So short a load may break a threshold or miss a rate, which is status 1. It must not answer wrongly.
+	wrongAnswers = regexp.MustCompile(`failed-requests|unequal-|lost-messages`)
+)
+
+func TestTheExamplesOfTheDocsRun(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds services")
+	}
+	p, ran := newProject(t), 0
+	for _, page := range pages(t) {
+		t.Run(strings.TrimPrefix(page, root+"/"), func(t *testing.T) {
+			dir := p.checkout(t)
+			for _, e := range examplesOf(t, page) {
+				if why := reasonToLeave(e.script); why != "" {
+					t.Logf("not run, since %s: %s", why, e.script)
+					continue
+				}
+				p.run(t, dir, e)
+				ran++
+			}
+		})
+	}
+	if ran == 0 {
+		t.Error("no example was found")
+	}
+}
+
+func reasonToLeave(script string) string {
+	for start, why := range elsewhere {
+		if strings.HasPrefix(script, start) {
+			return why
+		}
+	}
+	return ""
+}
+
+func (p *project) run(t *testing.T, dir string, e example) {
+	file := filepath.Join(dir, study.FileName)
+	if e.study != "" {
+		must(t, os.WriteFile(file, []byte(p.addresses.Replace(e.study)), 0o600))
+	}
+	script := strings.Replace(e.script, "go run ./cmd/abreast", "abreast", 1)
+	if strings.HasPrefix(script, "abreast init") {
+		must(t, os.RemoveAll(file))
+	}
+	// The other subjects take minutes to start in every cell, and test/commands verifies each of them.
+	if m := ofBuiltin.FindStringSubmatch(script); m != nil && !strings.Contains(script, "--subjects") {
+		s, err := study.Load(filepath.Join(root, "studies", m[1], study.FileName))
+		must(t, err)
+		script += " --subjects " + s.Subjects[0].Name
+	}
+	cmd := exec.Command("sh", "-ec", shortened+p.addresses.Replace(script))
+	cmd.Dir, cmd.Env = dir, p.env
+	out, err := cmd.CombinedOutput()
+	if err != nil && (cmd.ProcessState.ExitCode() != 1 || !strings.HasPrefix(script, "abreast ")) || wrongAnswers.Match(out) {
+		t.Errorf("%s: %v\n%s", script, err, out)
+	}
+}
