@@ -127,7 +127,7 @@ func (s *Study) completeWorkload(w *Workload, other *Cell) *Cell {
 	if other != nil {
 		c.Table, c.Authorities = other.Table, other.Authorities
 	} else {
-		s.ReadFiles(w, c)
+		s.readFiles(w, c)
 	}
 
 	c.Connections = cmp.Or(c.Connections, DefaultConnections)
@@ -171,7 +171,7 @@ func (s *Study) startOf(w *Workload) *Workload {
 	return w
 }
 
-func (s *Study) ReadFiles(w *Workload, c *Cell) {
+func (s *Study) readFiles(w *Workload, c *Cell) {
 	var err error
 	if w.Data != "" {
 		if c.Table, err = readTable(s.path(w.Data), w.Data, c.unresolved()); err != nil {

@@ -50,7 +50,7 @@ exec kubectl "$@"
 var served = regexp.MustCompile(`(?m)^string_service_requests_total\{.*\} (\S+)$`)
 
 func TestLoggingFromTwoGeneratorsCountsWhatThePodsCount(t *testing.T) {
-	const study, subjects = "../../studies/logging", "gokit,native" // an emulated JVM takes minutes to start
+	const study, subjects = "../../studies/logging", "gokit,native"                                    // an emulated JVM takes minutes to start
 	outcome(t, exec.Command(filepath.Join(bin, "abreast"), "image", study, "--subjects", subjects), 0) // builds need the network
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, "kubectl"), scraper)
