@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
@@ -55,7 +56,7 @@ func newProject(t *testing.T) *project {
 	must(t, err)
 	runner := t.TempDir()
 	p.env = append(os.Environ(), "PATH="+p.bin+":"+os.Getenv("PATH"), "GRAALVM_HOME=",
-		"SOURCE=file://"+source, "RUNNER_TEMP="+runner, "GOBIN="+runner, "GITHUB_BASE_REF=main", "GITHUB_STEP_SUMMARY="+runner+"/summary")
+		"SOURCE=file://"+source, "RUNNER_TEMP="+runner, "GOBIN="+runner+"/bin", "GITHUB_BASE_REF=main", "GITHUB_STEP_SUMMARY="+runner+"/summary")
 	return p
 }
 
@@ -70,7 +71,7 @@ func unpack(t *testing.T) string {
 // serve starts the project's server for the length of the test, and returns its address.
 func (p *project) serve(t *testing.T) string {
 	cmd := exec.CommandContext(t.Context(), filepath.Join(p.bin, "server"))
-	cmd.Env = []string{"PORT=0"}
+	cmd.Env, cmd.SysProcAttr = []string{"PORT=0"}, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // a test that times out cleans nothing up
 	out, err := cmd.StdoutPipe()
 	must(t, err)
 	must(t, cmd.Start())
