@@ -41,7 +41,7 @@ abreast() {
 var (
 	ofBuiltin = regexp.MustCompile(`^abreast (?:run|image) (strings|logging|relay|expenses|users)\b`)
 	// So short a load may break a threshold or miss a rate, which is status 1. It must not answer wrongly.
-	wrongAnswers = regexp.MustCompile(`failed-requests|unequal-|lost-messages`)
+	wrongAnswers = regexp.MustCompile(`failed-requests|unequal-answers|unequal-calls|lost-messages`)
 )
 
 func TestTheExamplesOfTheDocsRun(t *testing.T) {
