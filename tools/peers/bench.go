@@ -87,7 +87,7 @@ func (b *bench) findPrograms(names []string) error {
 			}
 		}
 		if b.programs[name] == "" {
-			return fmt.Errorf("%s is not on PATH: %s says how to install it", name, page)
+			return fmt.Errorf("%s is not on PATH: %s says how to install it", name, speedPage)
 		}
 	}
 	return nil

@@ -17,9 +17,11 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"abreast/tools/internal/page"
 )
 
-const page = "docs/speed.md"
+const speedPage = "docs/speed.md"
 
 // part is one table of the page.
 type part struct {
@@ -39,7 +41,7 @@ var parts = []part{
 
 func main() {
 	log.SetFlags(0)
-	write := flag.Bool("write", false, "put the tables into "+page)
+	write := flag.Bool("write", false, "put the tables into "+speedPage)
 	quick := flag.Bool("quick", false, "only try that each part works; its figures mean nothing")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -58,7 +60,7 @@ func run(ctx context.Context, names []string, write, quick bool) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(page); err != nil {
+	if _, err := os.Stat(speedPage); err != nil {
 		return errors.New("run it from the repository's root")
 	}
 	var needs []string
@@ -79,7 +81,7 @@ func run(ctx context.Context, names []string, write, quick bool) error {
 		text := table + "\n" + b.setting(ctx, p.needs) + "\n"
 		fmt.Printf("## %s\n\n%s\n", p.name, text)
 		if write {
-			if err := writePart(page, p.name, text); err != nil {
+			if err := writePart(speedPage, p.name, text); err != nil {
 				return err
 			}
 		}
@@ -101,16 +103,4 @@ func choose(names []string) ([]part, error) {
 }
 
 // writePart replaces what stands between a part's two markers.
-func writePart(path, name, text string) error {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	begin, end := "<!-- peers:"+name+" -->\n", "<!-- /peers:"+name+" -->"
-	before, rest, begun := strings.Cut(string(content), begin)
-	_, after, ended := strings.Cut(rest, end)
-	if !begun || !ended {
-		return fmt.Errorf("%s lacks the markers %s and %s", path, strings.TrimSpace(begin), end)
-	}
-	return os.WriteFile(path, []byte(before+begin+text+end+after), 0o644)
-}
+func writePart(path, name, text string) error { return page.Fill(path, "peers:"+name, text) }

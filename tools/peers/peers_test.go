@@ -24,7 +24,7 @@ func TestRatioHasAStudentInterval(t *testing.T) {
 }
 
 func TestThePageTakesEveryPartAndKeepsItsText(t *testing.T) {
-	original, err := os.ReadFile(filepath.Join("../..", page))
+	original, err := os.ReadFile(filepath.Join("../..", speedPage))
 	if err != nil {
 		t.Fatal(err)
 	}
