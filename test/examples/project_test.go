@@ -4,6 +4,7 @@ package examples_test
 
 import (
 	"bufio"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,9 +16,10 @@ import (
 
 	"abreast/internal/needtest"
 	"abreast/internal/testserver"
+	"abreast/internal/testserver/protocols"
 )
 
-// project is what the examples take for granted: programs, files, and two servers that are up.
+// project is what the examples take for granted: programs, files, and servers that are up.
 type project struct {
 	bin string
 	env []string
@@ -42,7 +44,7 @@ func shell(t *testing.T, dir, script string, args ...string) {
 }
 
 func newProject(t *testing.T) *project {
-	for _, program := range []string{"git", "node", "mvn"} {
+	for _, program := range []string{"git", "node", "mvn", "redis-server"} {
 		needtest.Program(t, program)
 	}
 	needtest.WarmGo(t)
@@ -51,7 +53,9 @@ func newProject(t *testing.T) *project {
 	must(t, err)
 	shell(t, root, `go build -o "$1" golang.org/x/perf/cmd/benchstat`, p.bin)
 	shell(t, unpack(t), `go build -o "$1/server" .`, p.bin)
-	p.addresses = strings.NewReplacer("localhost:8080", p.serve(t), "localhost:8081", p.serve(t))
+	shell(t, root, `go build -o "$1/shop" ./internal/testserver/protocols/cmd`, p.bin)
+	shop := serveProtocols(t)
+	p.addresses = strings.NewReplacer("localhost:8080", p.serve(t), "localhost:8081", p.serve(t), "localhost:8082", shop, "localhost:50051", shop)
 
 	p.env = append(os.Environ(), "PATH="+p.bin+":"+os.Getenv("PATH"), "GRAALVM_HOME=")
 	return p
@@ -78,7 +82,15 @@ func (p *project) serve(t *testing.T) string {
 	return strings.TrimSpace(address)
 }
 
-// checkout is a fresh git repository of the project, with its server built and a results folder named DIR.
+// serveProtocols serves gRPC, WebSockets and events for the length of the test, and returns their address.
+func serveProtocols(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	go new(protocols.Server).Serve(t.Context(), listener)
+	return listener.Addr().String()
+}
+
+// checkout is a fresh git repository of the project, with its servers built and a results folder named DIR, OLD and NEW.
 func (p *project) checkout(t *testing.T) string {
 	dir := unpack(t)
 	must(t, os.CopyFS(filepath.Join(dir, "DIR"), os.DirFS(filepath.Join(root, "test/commands/testdata/format1"))))
@@ -86,6 +98,8 @@ func (p *project) checkout(t *testing.T) string {
 git add go.mod main.go
 git -c user.name=test -c user.email=test@example.com commit -qm notes
 git -c user.name=test -c user.email=test@example.com commit -qm change --allow-empty
-ln -s "$1/server" server`, p.bin)
+ln -s "$1/server" "$1/shop" .
+ln -s DIR OLD
+ln -s DIR NEW`, p.bin)
 	return dir
 }
