@@ -67,6 +67,8 @@ func TestEveryRuntimeIsProfiledInProportion(t *testing.T) {
 		{"go", "go", "go build -o $OUT/burn burn.go && exec $OUT/burn", "main.", "burn.go"},
 		{"stripped go", "go", "go build -gcflags=-l -ldflags='-s -w' -o $OUT/burn burn.go && exec $OUT/burn", "main.", "burn.go"},
 		{"c", "gcc", "gcc -O1 -g -o $OUT/burn burn.c && exec $OUT/burn", "", "burn.c"},
+		{"c with its symbols apart", "objcopy", "gcc -O1 -g -o $OUT/burn burn.c && cd $OUT && objcopy --only-keep-debug burn burn.debug && " +
+			"objcopy --strip-all --add-gnu-debuglink=burn.debug burn && exec ./burn", "", "burn.c"},
 		{"node", "node", "exec node burn.js", "", "burn.js"},
 		{"python", "python3", "exec python3 burn.py", "burn.", "burn.py"},
 		{"interpreted java", "java", "exec java -Xint -Dwarmup=0 -cp $CLASSES Burn", "Burn.", "Burn.java"},

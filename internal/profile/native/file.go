@@ -1,12 +1,17 @@
 package native
 
 import (
+	"bytes"
 	"cmp"
 	"debug/elf"
 	"debug/gosym"
+	"hash/crc32"
+	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"sort"
+	"strings"
 	"sync"
 	"time"
 
@@ -49,9 +54,10 @@ func (fs *Files) open(path string) *file {
 	if fs.byKey == nil || len(fs.byKey) >= mostFiles {
 		fs.byKey = map[fileKey]*file{}
 	}
+	named := cmp.Or(lazily(path, func(f *elf.File) string { return linkedDebugFile(path, f) })(), path)
 	fs.byKey[key] = &file{
-		segments: lazily(path, codeSegments)(), exports: lazily(path, readExports), symbols: lazily(path, readSymbols),
-		goTable: lazily(path, readGoTable), debug: lazily(path, readDebugInfo),
+		segments: lazily(path, codeSegments)(), exports: lazily(path, readExports), goTable: lazily(path, readGoTable),
+		symbols: lazily(named, readSymbols), debug: lazily(named, readDebugInfo),
 	}
 	return fs.byKey[key]
 }
@@ -65,6 +71,27 @@ func lazily[T any](path string, read func(*elf.File) T) func() T {
 		defer f.Close()
 		return read(f)
 	})
+}
+
+// linkedDebugFile is the file beside a stripped program that holds its symbols, as `native-image -g` and
+// `objcopy --add-gnu-debuglink` leave it. It is empty if there is none, or if that is of another build.
+func linkedDebugFile(path string, f *elf.File) string {
+	section := f.Section(".gnu_debuglink")
+	if section == nil {
+		return ""
+	}
+	link, _ := section.Data() // a name, a zero and padding, and the file's checksum
+	name, rest, _ := bytes.Cut(link, []byte{0})
+	linked, err := os.Open(filepath.Join(filepath.Dir(path), filepath.Base(string(name))))
+	if err != nil {
+		return ""
+	}
+	defer linked.Close()
+	sum := crc32.NewIEEE()
+	if _, err := io.Copy(sum, linked); err != nil || len(rest) < crc32.Size || f.ByteOrder.Uint32(rest[len(rest)-crc32.Size:]) != sum.Sum32() {
+		return ""
+	}
+	return linked.Name()
 }
 
 func codeSegments(f *elf.File) (segments []elf.ProgHeader) {
@@ -161,6 +188,11 @@ func (f *file) name(address uint64) []stack.Frame {
 	return []stack.Frame{{Function: demangled(symbols[i].Name)}}
 }
 
+// demangled gives a method of a native image, which is mangled as java.lang.String::hashCode, the name that it has on a JVM.
 func demangled(name string) string {
-	return demangle.Filter(name, demangle.NoParams, demangle.NoTemplateParams, demangle.NoClones)
+	name = demangle.Filter(name, demangle.NoParams, demangle.NoTemplateParams, demangle.NoClones)
+	if class, method, ok := strings.Cut(name, "::"); ok && strings.Contains(class, ".") {
+		return class + "." + method
+	}
+	return name
 }
