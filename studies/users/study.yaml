@@ -150,7 +150,6 @@ workloads:
 profiles:
   default:
     subjects: [go, jvm]
-    # On one core the JVM takes half a minute to warm up, so these two share a start.
-    workloads: [add, lookup-after-add]
+    workloads: [add, lookup]
     rounds: 4
     duration: 2s
