@@ -21,7 +21,9 @@ archives:
     files:
       - LICENSE
       - README.md
+      - CHANGELOG.md
       - CONTRIBUTING.md
+      - action.yml
       - docs
       - examples
       - studies/*/README.md
