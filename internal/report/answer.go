@@ -65,7 +65,7 @@ func (v *view) pairLine(overall analysis.OverallVerdict) string {
 		implied := len(withVerdict(speeds, verdict)) > 0
 		some := slices.DeleteFunc(withVerdict(others, verdict), func(c *analysis.Comparison) bool { return implied && strings.HasPrefix(c.Metric, "latency_") })
 		if len(some) > 0 {
-			clauses, than = append(clauses, string(verdict)+than+" at "+v.metricsAndWhere(some, others)), ""
+			clauses, than = append(clauses, string(verdict)+than+" on "+v.metricsAndWhere(some, others)), ""
 		}
 	}
 	lead := overall.Subject + " is " + lists.And(clauses)

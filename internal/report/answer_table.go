@@ -228,6 +228,9 @@ func (v *view) rankingTable() []doc.Block {
 			if column.Main.String() == "speed" {
 				column.Main = doc.Say(doc.Plain, metricOf(p.workload.Headline, "").Title)
 			}
+			if column.Main.String() == p.name {
+				column.Aside = nil
+			}
 			find := column.find
 			column.find = func(_ []location, subject string) []*analysis.Comparison { return find(p.at, subject) }
 			across = append(across, column)

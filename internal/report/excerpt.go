@@ -21,6 +21,9 @@ func Excerpt(in Input, keep func(chart.Chart) string) string {
 			break
 		}
 	}
-	blocks = append(blocks, doc.Fold{Title: v.overview(), Blocks: slices.Concat(v.findingCards(), v.settingLines())})
+	blocks = append(blocks, doc.Say(doc.Soft, v.overview()))
+	if cards := v.findingCards(); len(cards) > 0 {
+		blocks = append(blocks, doc.Fold{Title: "Findings", Blocks: cards})
+	}
 	return doc.Markdown(blocks, keep)
 }

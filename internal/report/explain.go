@@ -99,7 +99,7 @@ func (v *view) missingProfiles(w *workload) (blocks []doc.Block) {
 	for _, subject := range w.subjects {
 		for _, t := range v.trialsOf(w, subject) {
 			if t.Profile != nil && t.Profile.Missing != "" {
-				blocks = append(blocks, doc.Say(doc.Warn, "Profile of "+subject+": ").Add(doc.Plain, t.Profile.Missing))
+				blocks = append(blocks, doc.Say(doc.Warn, t.Profile.Missing))
 				break
 			}
 		}

@@ -20,22 +20,22 @@ type findingGroup struct {
 }
 
 func groupFindings(findings []analysis.Finding) []findingGroup {
-	var findingGroups []findingGroup
+	var groups []findingGroup
 	for i := range findings {
-		at := slices.IndexFunc(findingGroups, func(d findingGroup) bool { return d.code == findings[i].Code })
+		at := slices.IndexFunc(groups, func(group findingGroup) bool { return group.code == findings[i].Code })
 		if at < 0 {
-			at, findingGroups = len(findingGroups), append(findingGroups, findingGroup{code: findings[i].Code})
+			at, groups = len(groups), append(groups, findingGroup{code: findings[i].Code})
 		}
-		findingGroups[at].findings = append(findingGroups[at].findings, &findings[i])
+		groups[at].findings = append(groups[at].findings, &findings[i])
 	}
-	return findingGroups
+	return groups
 }
 
-func (d findingGroup) severity() analysis.Severity { return d.findings[0].Severity }
+func (group findingGroup) severity() analysis.Severity { return group.findings[0].Severity }
 
-func (d findingGroup) card(blocks []doc.Block) doc.Card {
-	tone := map[analysis.Severity]doc.Tone{analysis.SeverityInvalid: doc.Bad, analysis.SeverityWarning: doc.Warn}[d.severity()]
-	return doc.Card{Tone: tone, Badge: string(d.severity()), Title: doc.Say(doc.Strong, d.code), Blocks: blocks}
+func (group findingGroup) card(blocks []doc.Block) doc.Card {
+	tone := map[analysis.Severity]doc.Tone{analysis.SeverityInvalid: doc.Bad, analysis.SeverityWarning: doc.Warn}[group.severity()]
+	return doc.Card{Tone: tone, Badge: string(group.severity()), Title: doc.Say(doc.Strong, group.code), Blocks: blocks}
 }
 
 func markOf(index int) doc.Span {
@@ -47,8 +47,8 @@ func markOf(index int) doc.Span {
 // space.
 func (v *view) marks(codes, marked []string) doc.Line {
 	var line doc.Line
-	for i, d := range v.findingGroups {
-		if slices.Contains(codes, d.code) && !slices.Contains(marked, d.code) {
+	for i, group := range v.findingGroups {
+		if slices.Contains(codes, group.code) && !slices.Contains(marked, group.code) {
 			if line == nil {
 				line = doc.Say(doc.Plain, " ")
 			}
@@ -67,18 +67,18 @@ const (
 
 func (v *view) findingCards() []doc.Block {
 	var cards []doc.Block
-	for i, d := range v.findingGroups {
+	for i, group := range v.findingGroups {
 		mark := markOf(i)
-		shown := min(len(d.findings), mostListed)
-		if v.brief && d.severity() == analysis.SeverityNote {
+		shown := min(len(group.findings), mostListed)
+		if v.brief && group.severity() == analysis.SeverityNote {
 			shown = 1
 		}
-		card := d.card(v.findingBlocks(d, d.findings[:shown]))
+		card := group.card(v.findingBlocks(group, group.findings[:shown]))
 		card.ID, card.Badge = mark.Link, mark.Text+" "+card.Badge
-		if rest := d.findings[shown:]; len(rest) > 0 && v.brief {
+		if rest := group.findings[shown:]; len(rest) > 0 && v.brief {
 			card.Title = card.Title.Add(doc.Soft, " (and "+strconv.Itoa(len(rest))+" more in the other formats)")
 		} else if len(rest) > 0 {
-			card.Blocks = append(card.Blocks, doc.Fold{Title: strconv.Itoa(len(rest)) + " more", Blocks: v.findingBlocks(d, rest)})
+			card.Blocks = append(card.Blocks, doc.Fold{Title: strconv.Itoa(len(rest)) + " more", Blocks: v.findingBlocks(group, rest)})
 		}
 		cards = append(cards, card)
 	}
@@ -86,7 +86,7 @@ func (v *view) findingCards() []doc.Block {
 }
 
 // findingBlocks gives advice once for all findings in a row that share it.
-func (v *view) findingBlocks(d findingGroup, findings []*analysis.Finding) []doc.Block {
+func (v *view) findingBlocks(group findingGroup, findings []*analysis.Finding) []doc.Block {
 	var blocks []doc.Block
 	for i, f := range findings {
 		var line doc.Line
@@ -94,7 +94,7 @@ func (v *view) findingBlocks(d findingGroup, findings []*analysis.Finding) []doc
 			line = doc.Say(doc.Strong, string(f.Workload)).Add(doc.Plain, ": ")
 		}
 		line = line.Add(doc.Plain, f.Message)
-		if f.Severity != d.severity() {
+		if f.Severity != group.severity() {
 			line = line.Add(doc.Soft, " ("+string(f.Severity)+")")
 		}
 		blocks = append(blocks, line)
@@ -171,14 +171,14 @@ func (v *view) caveat() doc.Line {
 	if failed != nil {
 		parts = append(parts, doc.Say(doc.Bad, strings.Join(failed, ", ")+" failed"))
 	}
-	for i, d := range v.findingGroups {
-		parts = append(parts, doc.Line{markOf(i), {Text: " " + d.code}})
+	for i, group := range v.findingGroups {
+		parts = append(parts, doc.Line{markOf(i), {Text: " " + group.code}})
 	}
 	var line doc.Line
 	for i, part := range parts {
 		separator := doc.Span{Text: "; "}
 		if i == 0 {
-			separator = doc.Span{Text: "To doubt: ", Tone: doc.Strong}
+			separator = doc.Span{Text: "Caveats: ", Tone: doc.Strong}
 		}
 		line = append(append(line, separator), part...)
 	}

@@ -53,7 +53,7 @@ func (v *view) blockingMarks() string {
 	return strings.Join(marks, " and ")
 }
 
-// unclear lists the comparisons that keep the gate open or, without one, that have no verdict yet.
+// unclear lists the comparisons that leave the gate unclear or, without one, that have no verdict yet.
 func (v *view) unclear() (open []analysis.Comparison) {
 	if v.Gate == nil {
 		return slices.DeleteFunc(v.deciding(), func(c analysis.Comparison) bool { return c.Verdict != analysis.Unclear || measuredOnce(&c) })

@@ -12,16 +12,15 @@ import (
 
 // processTable shows apart the processes of the subjects that have several. It is nil where none has.
 func (v *view) processTable(w *workload) []doc.Block {
-	cell := func(text string) doc.Cell { return doc.Cell{Main: doc.Say(doc.Plain, text)} }
 	table := doc.Table{Columns: []doc.Column{
-		{Cell: cell("subject"), Label: true}, {Cell: cell("process"), Label: true}, {Cell: cell("CPU per request")}, {Cell: cell("memory")},
+		{Cell: plainCell("subject"), Label: true}, {Cell: plainCell("process"), Label: true}, {Cell: plainCell("CPU per request")}, {Cell: plainCell("memory")},
 	}}
 	for _, params := range w.cells {
 		for _, subject := range w.subjects {
 			cpu, memory := map[string]stats.Sample{}, map[string]stats.Sample{}
-			for _, t := range v.trialsOf(w, subject) {
+			for _, t := range v.trials[trialKey{w.Name, params.String(), subject}] {
 				whole, known := result.MetricNamed("cpu_per_request").OfTrial(t)
-				if !known || t.Counters == nil || t.Params.String() != params.String() {
+				if !known || t.Counters == nil || t.Counters.CPUSeconds == 0 {
 					continue
 				}
 				for name, bytes := range t.Counters.ProcessBytes {
@@ -31,7 +30,7 @@ func (v *view) processTable(w *workload) []doc.Block {
 			}
 			for _, name := range slices.Sorted(maps.Keys(cpu)) {
 				table.Rows = append(table.Rows, doc.Row{Group: params.String(), Cells: []doc.Cell{
-					cell(subject), cell(name), cell(number.Format(cpu[name].Mean(), "µs")), cell(number.Format(memory[name].Mean(), "bytes")),
+					plainCell(subject), plainCell(name), plainCell(number.Format(cpu[name].Mean(), "µs")), plainCell(number.Format(memory[name].Mean(), "bytes")),
 				}})
 			}
 		}
