@@ -19,6 +19,8 @@ type tokenServer struct {
 	left                    map[string]int
 	served                  []string
 	refuses                 func(s *tokenServer, path string) bool
+	// redirects makes it add a slash to each path before it looks at the token.
+	redirects bool
 }
 
 func (s *tokenServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -29,6 +31,10 @@ func (s *tokenServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		token := fmt.Sprint("token-number-", s.logins)
 		s.left[token] = s.lasts
 		fmt.Fprintf(w, `{"token": %q}`, token)
+		return
+	}
+	if s.redirects && !strings.HasSuffix(r.URL.Path, "/") {
+		http.Redirect(w, r, r.URL.Path+"/", http.StatusTemporaryRedirect)
 		return
 	}
 	s.requests++
@@ -43,7 +49,7 @@ func (s *tokenServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *tokenServer) load(t *testing.T, job Job) (*result.Load, []string) {
 	s.left = map[string]int{}
 	signed := func(path string) study.Step {
-		return study.Step{Request: "POST " + path, Headers: map[string]string{"Authorization": "${token}"}}
+		return study.Step{Request: "POST " + path, Headers: map[string]string{"Authorization": "${token}"}, Follow: &s.redirects}
 	}
 	job.URL, job.Flows = serve(t, s.ServeHTTP), flowOf(signed("/a/${seq}"), signed("/b/${seq}"))
 	job.Login = []study.Step{{Request: "POST /login", Capture: map[string]study.Capture{"token": {JSON: "token"}}}}
@@ -62,6 +68,14 @@ func TestAUserWhoseTokenExpiresLogsInAndGoesOn(t *testing.T) {
 		for pair := range slices.Chunk(server.served, 2) {
 			equal(t, "the second step of an iteration", pair[1], strings.Replace(pair[0], "/a/", "/b/", 1))
 		}
+	})
+}
+
+func TestATokenThatExpiresBehindARedirectIsRenewed(t *testing.T) {
+	onBothLoops(t, func(t *testing.T, job Job) {
+		load, _ := (&tokenServer{lasts: 7, redirects: true}).load(t, job)
+		wantCounts(t, load, 60, result.Failed{})
+		equal(t, "logins after the first", load.Relogins, 8)
 	})
 }
 

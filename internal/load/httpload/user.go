@@ -279,8 +279,8 @@ func (l *loop) responded(u *user, last bool) {
 		u.cookies.receive(u.parser.Head, &s.site, u.target, l.wallClock())
 	}
 	switch {
+	case s.redirects != nil && l.redirect(u): // first, so that renew sees only the last response of a chain
 	case len(l.plan.login) > 0 && l.renew(u):
-	case s.redirects != nil && l.redirect(u):
 	default:
 		k, cause := l.judge(u)
 		l.conclude(u, k, cause)
