@@ -76,6 +76,12 @@ func codingsOf(head []byte) []byte {
 	}
 }
 
+// isIdentity reports whether a coding leaves the body as it is. "none" is in no standard, but servers
+// send it with event streams, so that no middleware compresses them.
+func isIdentity(coding []byte) bool {
+	return len(coding) == 0 || http1.Is(coding, "identity") || http1.Is(coding, "none")
+}
+
 // open returns no reader for a coding that it does not know, such as identity.
 func (d *decoder) open(coding, body []byte) (reader io.Reader, err error) {
 	d.source.Reset(body)

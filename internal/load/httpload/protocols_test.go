@@ -164,6 +164,19 @@ func TestEveryEventIsHeldToAPathAndTheFirstIsCaptured(t *testing.T) {
 	}
 }
 
+func TestOnlyACompressedStreamIsRefused(t *testing.T) {
+	job := Job{Connections: 1, URL: serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		w.Header().Set("Content-Encoding", r.URL.Path[1:])
+		fmt.Fprint(w, "data: 1\n\ndata: 2\n\n")
+	})}
+	job.Flows = flowOf(study.Step{Request: "GET /identity", Events: 2}, study.Step{Request: "GET /none", Events: 2})
+	load := measure(t, job, Burst{Iterations: 1})
+	wantCounts(t, load, 2, result.Failed{})
+	equal(t, "encodings", len(load.Encodings), 0)
+	wantProblem(t, job, study.Step{Request: "GET /gzip", Events: 2}, result.Failed{Protocol: 1}, "the stream is compressed")
+}
+
 func sending(path, message string) study.Step {
 	return study.Step{Request: "WebSocket " + path, WebSocket: path, Body: message}
 }

@@ -214,7 +214,7 @@ func (l *loop) noteEncodings(head []byte) {
 			coding = coding[2:]
 		}
 		known := slices.ContainsFunc(l.encodings, func(name string) bool { return http1.Is(coding, name) })
-		if !known && len(l.encodings) < most && http1.IsToken(view(coding)) && !http1.Is(coding, "identity") {
+		if !known && len(l.encodings) < most && http1.IsToken(view(coding)) && !isIdentity(coding) {
 			l.encodings = append(l.encodings, strings.ToLower(string(coding)))
 		}
 	}

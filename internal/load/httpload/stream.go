@@ -53,7 +53,7 @@ func (r *eventReader) Take(piece []byte) {
 		case r.plain:
 		case u.step.call != nil:
 			r.splitter.Format, r.plain = events.GRPC, !r.loop.session.(*http2Session).members[u.index].grpc
-		case len(codingsOf(u.parser.Head)) > 0:
+		case !isIdentity(codingsOf(u.parser.Head)):
 			r.err = errCompressed
 		case hasType(u.parser.Head, "text/event-stream"):
 			r.splitter.Format = events.ServerSent
