@@ -87,5 +87,6 @@ func (c Control) Set(ctx context.Context, f study.Fault, seed uint64) (accepted 
 	if response.StatusCode != http.StatusOK {
 		return 0, errors.New(strings.TrimSpace(string(body)))
 	}
-	return accepted, json.Unmarshal(body, &accepted)
+	err = json.Unmarshal(body, &accepted)
+	return accepted, err
 }

@@ -1,6 +1,7 @@
 package testserver
 
 import (
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -41,11 +42,7 @@ type server struct {
 func Run(ctx context.Context, o Options) error {
 	s := newServer(o)
 	time.Sleep(o.StartDelay)
-	host := os.Getenv("HOST")
-	if host == "" {
-		host = "127.0.0.1"
-	}
-	network, addr := "tcp", net.JoinHostPort(host, os.Getenv("PORT"))
+	network, addr := "tcp", net.JoinHostPort(cmp.Or(os.Getenv("HOST"), "127.0.0.1"), os.Getenv("PORT"))
 	if socket := os.Getenv("SOCKET"); socket != "" {
 		network, addr = "unix", socket
 	}

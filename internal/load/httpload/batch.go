@@ -77,16 +77,8 @@ func (c *counter) addStatus(status int) {
 	c.statuses = append(c.statuses, statusCount{status, 1})
 }
 
-func (c *counter) eachStatus(yield func(int, int64) bool) {
-	for _, seen := range c.statuses {
-		if !yield(seen.status, seen.count) {
-			return
-		}
-	}
-}
-
-// figures shares the counter's histogram, and leaves out the statuses.
-func (c *counter) figures(hasDeadline bool) result.Figures {
+// addTo adds the counter to a total. It returns what it added, without the statuses, and sharing the counter's histograms.
+func (c *counter) addTo(total *result.Figures, hasDeadline bool) result.Figures {
 	k := &c.kinds
 	f := result.Figures{OK: k[success], Bytes: c.bytes, Latency: c.latency, FirstEvent: c.firstEvent, EventGap: c.eventGap, Failed: result.Failed{
 		Status: k[badStatus], Check: k[badCheck], Protocol: k[badProtocol],
@@ -94,6 +86,13 @@ func (c *counter) figures(hasDeadline bool) result.Figures {
 	}}
 	if hasDeadline {
 		f.Late = &c.late
+	}
+	total.Add(&f)
+	for _, seen := range c.statuses {
+		if total.Statuses == nil {
+			total.Statuses = map[int]int64{}
+		}
+		total.Statuses[seen.status] += seen.count
 	}
 	return f
 }

@@ -124,28 +124,23 @@ func callMessage(head []byte, hide func(string) string) string {
 func withDescriptors(ctx context.Context, job Job) (Job, error) {
 	known := map[string][]byte{}
 	job.Login, job.Flows = slices.Clone(job.Login), slices.Clone(job.Flows)
-	lists := [][]study.Step{job.Login}
 	for i := range job.Flows {
 		job.Flows[i].Steps = slices.Clone(job.Flows[i].Steps)
-		lists = append(lists, job.Flows[i].Steps)
 	}
-	for _, steps := range lists {
-		for i := range steps {
-			s := &steps[i]
-			if s.GRPC == "" || s.Descriptors != nil {
-				continue
-			}
-			var err error
-			service, _, _ := strings.Cut(s.GRPC, "/")
-			if known[service] == nil {
-				known[service], err = rpc.Reflect(service, func(method string, framed []byte) ([]byte, int, error) { return askRaw(ctx, job, s, method, framed) })
-			}
-			if s.Descriptors = known[service]; err == nil {
-				_, _, err = s.Bind()
-			}
-			if err != nil {
-				return job, cmp.Or[error](ctx.Err(), &result.Failure{Kind: result.FailedSetup, Message: fmt.Sprintf("%s cannot be called: %v", s.GRPC, err)})
-			}
+	for _, s := range job.steps() {
+		if s.GRPC == "" || s.Descriptors != nil {
+			continue
+		}
+		var err error
+		service, _, _ := strings.Cut(s.GRPC, "/")
+		if known[service] == nil {
+			known[service], err = rpc.Reflect(service, func(method string, framed []byte) ([]byte, int, error) { return askRaw(ctx, job, s, method, framed) })
+		}
+		if s.Descriptors = known[service]; err == nil {
+			_, _, err = s.Bind()
+		}
+		if err != nil {
+			return job, cmp.Or[error](ctx.Err(), &result.Failure{Kind: result.FailedSetup, Message: fmt.Sprintf("%s cannot be called: %v", s.GRPC, err)})
 		}
 	}
 	return job, nil

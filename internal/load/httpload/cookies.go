@@ -63,9 +63,6 @@ func (s *site) within(domain string, subdomains bool) bool {
 	return subdomains && dot >= -1 && strings.EqualFold(s.host[dot+1:], domain) && (dot < 0 || s.host[dot] == '.' && !s.numeric)
 }
 
-// update takes in a response's cookies, whatever site they are for.
-func (j *jar) update(head []byte) { j.receive(head, &site{}, nil, time.Now().UnixNano()) }
-
 // receive takes in the Set-Cookie headers of the response to a request for target.
 func (j *jar) receive(head []byte, from *site, target []byte, now int64) {
 	for line, rest, found := http1.Header(head, "set-cookie"); found; line, rest, found = http1.Header(rest, "set-cookie") {

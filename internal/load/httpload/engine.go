@@ -139,9 +139,9 @@ func (e *Engine) accountPace(s *shape, started int64) {
 
 // Take returns all that was measured since the last Take.
 func (e *Engine) Take() (*result.Load, error) {
-	load := e.tally.total()
-	if streams := e.plan.job.Streams; streams > 1 {
-		load.Connections.Streams = streams
+	load, job := e.tally.total(), &e.plan.job
+	if job.Streams > 1 {
+		load.Connections.Streams = job.Streams
 	}
 	load.Generator.Loops, load.Generator.Cores = len(e.loops), usableCores()
 	var responses int64
@@ -150,12 +150,12 @@ func (e *Engine) Take() (*result.Load, error) {
 	}
 	for u := range e.users {
 		// Where users average under ten responses, a user may have none by chance.
-		if mean := responses / int64(e.plan.job.Connections*e.plan.job.Streams); !e.ramped && e.plan.job.Spare == 0 && mean >= 10 && 10*u.responses < mean {
+		if mean := responses / int64(job.Connections*job.Streams); !e.ramped && job.Spare == 0 && mean >= 10 && 10*u.responses < mean {
 			load.Connections.Starved++
 		}
 		u.responses = 0
 	}
-	load.Connections.Starved /= e.plan.job.Streams
+	load.Connections.Starved /= job.Streams
 	for _, l := range e.loops {
 		clear(l.reported)
 		load.AddEncodings(l.encodings)

@@ -3,6 +3,7 @@ package httpload
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -111,21 +112,9 @@ func sameJSON(a, b gjson.Result) bool {
 		// Long whole numbers, such as ids, may differ by less than a float64 can tell.
 		return a.Num == b.Num && (a.Raw == b.Raw || a.Num == 0 || strings.ContainsAny(a.Raw, ".eE") || strings.ContainsAny(b.Raw, ".eE"))
 	case a.IsArray():
-		left, right := a.Array(), b.Array()
-		for i := range min(len(left), len(right)) {
-			if !sameJSON(left[i], right[i]) {
-				return false
-			}
-		}
-		return len(left) == len(right)
+		return slices.EqualFunc(a.Array(), b.Array(), sameJSON)
 	case a.IsObject():
-		left, right := a.Map(), b.Map()
-		for name, value := range left {
-			if other, ok := right[name]; !ok || !sameJSON(value, other) {
-				return false
-			}
-		}
-		return len(left) == len(right)
+		return maps.EqualFunc(a.Map(), b.Map(), sameJSON)
 	}
 	return true
 }

@@ -3,7 +3,6 @@
 package httpload
 
 import (
-	"slices"
 	"time"
 
 	"abreast/internal/load"
@@ -51,13 +50,20 @@ type Job struct {
 	Portable bool `json:"portable,omitempty"`
 }
 
-// steps lists those of the login, and then those of all flows.
-func (job *Job) steps() []study.Step {
-	steps := slices.Clone(job.Login)
+// steps points at the login's steps, and then at those of all flows.
+func (job *Job) steps() []*study.Step {
+	steps := appendSteps(nil, job.Login)
 	for _, f := range job.Flows {
-		steps = append(steps, f.Steps...)
+		steps = appendSteps(steps, f.Steps)
 	}
 	return steps
+}
+
+func appendSteps(to []*study.Step, steps []study.Step) []*study.Step {
+	for i := range steps {
+		to = append(to, &steps[i])
+	}
+	return to
 }
 
 // DefaultTimeout is for a job that gives none.

@@ -61,7 +61,7 @@ func newLoop(p *plan, number, loops, connections int) *loop {
 	l := &loop{
 		plan: p, number: number, loops: loops, users: make([]user, users), epoch: time.Now(),
 		batch: newBatch(len(p.names)), samplers: make([]sampler, len(p.steps)), reported: map[failureKey]bool{},
-		sleepers: make(sleepers, 0, users), halted: make([]int64, len(p.steps)), translations: make([]translation, max(len(p.steps), 1)+len(p.login)),
+		sleepers: make(sleepers, 0, users), halted: make([]int64, len(p.steps)), translations: make([]translation, len(p.login)+len(p.steps)),
 	}
 	mixer := random(p.job.Seed + uint64(number))
 	l.random = random(mixer.next() + uint64(p.job.SeqStart))

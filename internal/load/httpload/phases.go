@@ -1,8 +1,6 @@
 package httpload
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"abreast/internal/result"
@@ -98,23 +96,17 @@ func phasesOf(s *shape, loops []*loop) (phases []result.Phase) {
 		}
 		for _, l := range loops {
 			p := &l.course[i]
-			figures := p.figures(true)
-			figures.Statuses = maps.Collect(p.eachStatus)
-			phase.Add(&figures)
+			p.addTo(&phase.Figures, true)
 			for j := range n {
 				phase.Good[j], phase.Missed[j] = phase.Good[j]+p.good[j], phase.Missed[j]-p.kept[j]
 			}
 		}
 		// An iteration that is due within a nanosecond of an interval's end may be counted in the next.
-		for j := slices.IndexFunc(phase.Missed, isNegative); j >= 0; j = slices.IndexFunc(phase.Missed, isNegative) {
-			if j+1 < len(phase.Missed) {
-				phase.Missed[j+1] += phase.Missed[j]
-			}
-			phase.Missed[j] = 0
+		var carry int64
+		for j, missed := range phase.Missed {
+			phase.Missed[j], carry = max(missed+carry, 0), min(missed+carry, 0)
 		}
 		phases = append(phases, phase)
 	}
 	return phases
 }
-
-func isNegative(n int64) bool { return n < 0 }

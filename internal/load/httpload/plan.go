@@ -79,8 +79,8 @@ func resolvedPlan(ctx context.Context, job Job) (*plan, error) {
 // settleProtocol has a job speak HTTP/2 if it makes a gRPC call, and HTTP/1.1 if it opens a WebSocket.
 func settleProtocol(job *Job) error {
 	steps := job.steps()
-	calls := slices.ContainsFunc(steps, func(s study.Step) bool { return s.GRPC != "" })
-	sockets := slices.ContainsFunc(steps, func(s study.Step) bool { return s.WebSocket != "" })
+	calls := slices.ContainsFunc(steps, func(s *study.Step) bool { return s.GRPC != "" })
+	sockets := slices.ContainsFunc(steps, func(s *study.Step) bool { return s.WebSocket != "" })
 	if calls && sockets {
 		return errors.New("gRPC calls and WebSockets cannot share a connection: keep them in separate workloads")
 	}
@@ -106,14 +106,12 @@ func newPlan(job Job) (*plan, error) {
 	for _, s := range p.login {
 		s.login = true
 	}
-	sources := slices.Clone(job.Login)
 	var weights int64
 	for _, source := range job.Flows {
 		steps, err := p.compileSteps(source.Steps)
 		if err != nil {
 			return nil, err
 		}
-		sources = append(sources, source.Steps...)
 		weights += int64(max(source.Weight, 1))
 		p.flows, p.steps = append(p.flows, flow{weights, steps}), append(p.steps, steps...)
 	}
@@ -122,11 +120,12 @@ func newPlan(job Job) (*plan, error) {
 			s.figures, p.names = len(p.names), append(p.names, s.name)
 		}
 	}
+	sources := job.steps()
 	for i, s := range slices.Concat(p.login, p.steps) {
 		if s.translation = i; !sources[i].Follows() || s.call != nil || s.socket != nil {
 			continue
 		}
-		if err := p.compileRedirects(s, sources[i]); err != nil {
+		if err := p.compileRedirects(s, *sources[i]); err != nil {
 			return nil, fmt.Errorf("step %q: %w", s.name, err)
 		}
 	}

@@ -3,6 +3,7 @@ package httpload
 import (
 	"regexp"
 	"slices"
+	"time"
 
 	"abreast/internal/redact"
 )
@@ -46,10 +47,10 @@ func (p *plan) hider(u *user) func(string) string {
 	return secrets.Scrub
 }
 
-// freshCookies gives the values of the cookies that a user's last response sets.
+// freshCookies gives the values of the cookies that a user's last response sets, whatever site they are for.
 func freshCookies(u *user) (values []string) {
 	var fresh jar
-	fresh.update(u.parser.Head)
+	fresh.receive(u.parser.Head, &site{}, nil, time.Now().UnixNano())
 	for _, c := range fresh {
 		values = append(values, string(c.value))
 	}

@@ -37,19 +37,10 @@ const (
 
 // steps lists every step that a command carries.
 func (c *command) steps() (all []*study.Step) {
-	lists := [][]study.Step{c.Steps}
 	if c.Job != nil {
-		lists = append(lists, c.Job.Login)
-		for _, f := range c.Job.Flows {
-			lists = append(lists, f.Steps)
-		}
+		all = c.Job.steps()
 	}
-	for _, list := range lists {
-		for i := range list {
-			all = append(all, &list[i])
-		}
-	}
-	return all
+	return appendSteps(all, c.Steps)
 }
 
 func (c *command) packBodies() {

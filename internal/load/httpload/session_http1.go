@@ -35,9 +35,7 @@ func (h http1Session) received(c int, data []byte, last bool) {
 	}
 	switch {
 	case err != nil:
-		l.tick()
-		l.hangUp(u)
-		l.conclude(u, badProtocol, err)
+		l.malformed(u, err)
 	case u.parser.Done():
 		l.responded(u, last || u.parser.Close || l.wire.sending(c))
 	case u.step.streams:

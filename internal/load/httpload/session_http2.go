@@ -29,8 +29,6 @@ type http2Member struct {
 	// conn is nil unless the user has a connection, or waits for one.
 	conn   *http2Conn
 	stream http2.Stream
-	// grpc is true where the response in flight is that of a gRPC call.
-	grpc bool
 }
 
 type http2Conn struct {
@@ -212,11 +210,8 @@ func (h *http2Session) received(number int, data []byte, _ bool) {
 		h.refused(number, handshakeError{err})
 	default:
 		c.close()
-		h.l.tick()
 		for u := range c.members {
-			if h.l.hangUp(u); u.state == awaiting {
-				h.l.conclude(u, badProtocol, err)
-			}
+			h.l.malformed(u, err)
 		}
 	}
 }
@@ -263,8 +258,9 @@ func (c *http2Conn) userOf(s *http2.Stream) *user {
 
 // Head begins a user's response.
 func (c *http2Conn) Head(s *http2.Stream, head *http2.Head) {
-	c.userOf(s).parser.Start(head.Status, head.Text)
-	c.session.members[s.Owner].grpc = head.GRPC
+	u := c.userOf(s)
+	u.parser.Start(head.Status, head.Text)
+	u.grpc = head.GRPC
 }
 
 // Data adds to it.
@@ -281,7 +277,7 @@ func (c *http2Conn) End(s *http2.Stream, trailers *http2.Head) {
 	if trailers != nil {
 		u.parser.AddTrailers(trailers.Text)
 	}
-	if u.parser.Finish(); c.session.members[s.Owner].grpc || u.step.call != nil {
+	if u.parser.Finish(); u.grpc || u.step.call != nil {
 		readCallStatus(u)
 	}
 	c.admit()

@@ -156,10 +156,7 @@ func (w *webSocketSession) received(c int, data []byte, last bool) {
 		op, payload, rest, err := socket.parser.Next(data)
 		switch data = rest; {
 		case err != nil:
-			w.l.tick()
-			if w.l.hangUp(u); u.state == awaiting {
-				w.l.conclude(u, badProtocol, err)
-			}
+			w.l.malformed(u, err)
 			return
 		case op == websocket.None:
 			return
@@ -217,7 +214,7 @@ func (w *webSocketSession) deliver(u *user, message []byte) {
 	case len(s.checks)+len(s.captures) > 0 && (l.inspect(u, s.needsBody) != nil || !s.passes(&l.inspection)):
 		u.parser.Begin(&l.buffers, false, maxBodyBytes)
 		u.parser.Start(http.StatusSwitchingProtocols, messageHead)
-		u.parser.Add(message)
+		u.parser.Add(message) // unlike Whole, it makes a copy that outlasts this read
 		u.parser.Finish()
 		u.parser.Size = size
 	case s.streams && !u.reader.note():

@@ -52,7 +52,7 @@ func (r *eventReader) Take(piece []byte) {
 		switch r.chosen, r.plain = true, u.parser.Status >= http.StatusMultipleChoices; {
 		case r.plain:
 		case u.step.call != nil:
-			r.splitter.Format, r.plain = events.GRPC, !r.loop.session.(*http2Session).members[u.index].grpc
+			r.splitter.Format, r.plain = events.GRPC, !u.grpc
 		case !isIdentity(codingsOf(u.parser.Head)):
 			r.err = errCompressed
 		case hasType(u.parser.Head, "text/event-stream"):

@@ -64,14 +64,7 @@ func (t *tally) add(w *batch, now, at time.Duration, level int) {
 	point := t.series.At(t.elapsed + at)
 	point.Connections = max(point.Connections, level)
 	for i := range w.steps {
-		figures, total := w.steps[i].figures(t.load.DeadlineMillis > 0), &t.load.Steps[i]
-		total.Add(&figures)
-		for _, seen := range w.steps[i].statuses {
-			if total.Statuses == nil {
-				total.Statuses = map[int]int64{}
-			}
-			total.Statuses[seen.status] += seen.count
-		}
+		figures := w.steps[i].addTo(&t.load.Steps[i].Figures, t.load.DeadlineMillis > 0)
 		point.Add(&load.Bucket{OK: figures.OK, Failed: figures.Failed.Total(), Latency: figures.Latency})
 		if t.recent != nil {
 			t.recent.Steps[i].Add(&figures)

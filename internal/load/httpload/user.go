@@ -16,6 +16,8 @@ type user struct {
 	// unsent says that the request could not be made of its values.
 	unsent   bool
 	loggedIn bool
+	// grpc says that the HTTP/2 response in flight has the content type of gRPC.
+	grpc bool
 	// sampling says that the response is to be kept, and halvings under what spacing it was chosen.
 	sampling bool
 	halvings int
@@ -248,6 +250,14 @@ func (l *loop) dropped(u *user, err error, unread bool) {
 		err = errCut
 	}
 	l.conclude(u, badIO, err)
+}
+
+// malformed is the session's word that the server has broken the protocol on a user's connection.
+func (l *loop) malformed(u *user, err error) {
+	l.tick()
+	if l.hangUp(u); u.state == awaiting {
+		l.conclude(u, badProtocol, err)
+	}
 }
 
 // maySendAgain follows RFC 9112, section 9.3.1, for a request that crossed the close of an idle connection.

@@ -44,7 +44,7 @@ type session interface {
 	receiver
 	// dial gets a user a connection, and ends in the loop's connected or refused.
 	dial(u *user, address int)
-	// send takes a request as the step renders it, and ends in the loop's responded, dropped or conclude.
+	// send takes a request as the step renders it, and ends in the loop's responded, dropped, malformed or conclude.
 	send(u *user, out []byte, stable bool)
 	// hangUp parts a user from its connection.
 	hangUp(u *user)
