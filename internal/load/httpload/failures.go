@@ -1,9 +1,11 @@
 package httpload
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"unicode/utf8"
 
 	"abreast/internal/load/httpload/http1"
@@ -80,6 +82,14 @@ func (l *loop) problem(u *user, k kind, cause error, hide func(string) string) s
 		return fmt.Sprintf("no message matched within %s; in the last, %s", l.plan.timeout, in.problem)
 	}
 	return in.problem
+}
+
+// rootOf drops the addresses and calls around a system's error, so that both wires word it alike.
+func rootOf(err error) error {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno
+	}
+	return err
 }
 
 // clip shortens a text to about limit bytes of valid UTF-8.

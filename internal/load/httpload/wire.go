@@ -39,6 +39,10 @@ type receiver interface {
 	lost(c int, err error)
 }
 
+// handshakeError is a failure after the server had accepted the connection, so that there is no
+// use in trying its other addresses.
+type handshakeError struct{ error }
+
 // session speaks one protocol for a loop's users, on at most as many connections.
 type session interface {
 	receiver

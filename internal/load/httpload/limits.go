@@ -1,6 +1,10 @@
 package httpload
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"syscall"
+)
 
 // Besides its connections, the process needs descriptors for each loop, and some of its own.
 const loopDescriptors, spareDescriptors = 3, 24
@@ -16,4 +20,15 @@ func checkDescriptors(connections, loops int) error {
 			connections, limit, needed)
 	}
 	return nil
+}
+
+// limitOf names what the generator has run out of, if that is why it could not connect.
+func limitOf(err error) string {
+	switch {
+	case errors.Is(err, syscall.EADDRNOTAVAIL), errors.Is(err, syscall.EADDRINUSE):
+		return "ports"
+	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
+		return "descriptors"
+	}
+	return ""
 }
