@@ -36,7 +36,7 @@ func Context(ctx context.Context, network, addr string) (net.Conn, error) {
 // Socket writes a Unix socket's path as an address.
 func Socket(path string) string { return "unix:" + path }
 
-// Split gives the network and the address in it, of a host:port or of what Socket wrote.
+// Split turns a host:port, or an address that Socket wrote, into the arguments of a Func.
 func Split(addr string) (network, within string) {
 	if path, ok := strings.CutPrefix(addr, "unix:/"); ok {
 		return "unix", "/" + path

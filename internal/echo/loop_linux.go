@@ -48,8 +48,8 @@ type socket struct {
 	// due is when the call is to be served, and zero if there is none.
 	due   time.Time
 	epoch int
-	// restless tells that more came while the call was in flight: another request, or the end.
-	restless bool
+	// readable tells that more came while the call was in flight: another request, or the end.
+	readable bool
 }
 
 func newLoop(s *service, hand func(net.Conn)) (*loop, error) {
@@ -124,7 +124,7 @@ func (l *loop) step() (idle bool) {
 
 func (l *loop) read(s *socket) {
 	if !s.due.IsZero() {
-		s.restless = true
+		s.readable = true
 		l.poller.remove(s.fd)
 		return
 	}
@@ -154,7 +154,7 @@ func (l *loop) respond(s *socket, now time.Time) {
 	// A write falls short only if the client has left, or goes on asking without reading.
 	if n, _ := transfer(unix.SYS_WRITE, s.fd, response); n != len(response) {
 		l.drop(s)
-	} else if s.restless {
+	} else if s.readable {
 		l.handOver(s, nil)
 	}
 }

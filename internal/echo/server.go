@@ -35,13 +35,13 @@ const (
 func Serve(ctx context.Context, listener net.Listener, delay study.Wait, control string) (err error) {
 	defer listener.Close()
 	s := &service{delay: delay, random: rand.New(rand.NewPCG(0, 0))}
-	var rest net.Listener
+	var toHTTP net.Listener
 	if control == "" {
-		rest, err = takePlainCalls(listener, s)
+		toHTTP, err = takePlainCalls(listener, s)
 	} else {
 		s.faults = fault.NewInjector(listener)
 		defer s.faults.Close()
-		rest, err = s.faults, fault.ListenForOrders(s.faults, control, http.HandlerFunc(s.serveStats))
+		toHTTP, err = s.faults, fault.ListenForOrders(s.faults, control, http.HandlerFunc(s.serveStats))
 	}
 	if err != nil {
 		return fmt.Errorf("echo: %w", err)
@@ -57,7 +57,7 @@ func Serve(ctx context.Context, listener net.Listener, delay study.Wait, control
 	}
 	defer server.Close()
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(rest); ctx.Err() == nil {
+	if err := server.Serve(toHTTP); ctx.Err() == nil {
 		return fmt.Errorf("echo: stopped listening on %s: %w", listener.Addr(), err)
 	}
 	return nil
@@ -66,7 +66,7 @@ func Serve(ctx context.Context, listener net.Listener, delay study.Wait, control
 type service struct {
 	delay   study.Wait
 	counter counter
-	// faults is nil unless it takes orders.
+	// faults is nil without a control socket.
 	faults *fault.Injector
 
 	mu     sync.Mutex

@@ -27,14 +27,14 @@ type order struct {
 }
 
 // ListenForOrders sets an injector's faults as a Control asks, until the injector is closed. Any other
-// request on the socket goes to rest.
-func ListenForOrders(in *Injector, socket string, rest http.Handler) error {
+// request on the socket goes to others.
+func ListenForOrders(in *Injector, socket string, others http.Handler) error {
 	listener, err := net.Listen("unix", socket)
 	if err != nil {
 		return err
 	}
 	mux := http.NewServeMux()
-	mux.Handle("/", rest)
+	mux.Handle("/", others)
 	mux.HandleFunc(orderPath, func(w http.ResponseWriter, r *http.Request) {
 		var o order
 		err := json.NewDecoder(r.Body).Decode(&o)

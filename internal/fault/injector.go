@@ -115,7 +115,7 @@ func (in *Injector) Accept() (net.Conn, error) {
 	}
 }
 
-// Addr is the listener's.
+// Addr is the address on which the injector listens, even while the dependency is down.
 func (in *Injector) Addr() net.Addr { return in.addr }
 
 // Close stops listening, and resets every connection.
@@ -127,7 +127,7 @@ func (in *Injector) Close() error {
 	return nil
 }
 
-// Fate is what befalls a call once its delay is over.
+// Fate is what happens to a call once its delay is over.
 type Fate int
 
 // The fates.
@@ -146,7 +146,7 @@ type Outcome struct {
 	Phase context.Context
 }
 
-// Draw gives the outcome of the next call. The nth call after Set always gets the same.
+// Draw gives the outcome of the next call. The nth call after Set always gets the same outcome.
 func (in *Injector) Draw() Outcome {
 	in.mu.Lock()
 	defer in.mu.Unlock()

@@ -47,7 +47,7 @@ type Job struct {
 	URL, Via string
 	// Vars are the cell's, and those that its setup captured.
 	Vars map[string]string
-	// Dependencies gives the host:port of each, by name.
+	// Dependencies gives each dependency's host:port, by name.
 	Dependencies map[string]string
 	// Patience is how long the subject may take to get ready.
 	Patience time.Duration
@@ -59,7 +59,7 @@ type Job struct {
 	Seed        uint64
 	// Secrets is told of what logins and steps capture.
 	Secrets *redact.Set
-	// Log returns the log of a name.
+	// Log returns the writer of the log that has this name.
 	Log func(name string) io.Writer
 }
 
@@ -104,7 +104,7 @@ type Burst struct {
 	// Slice is true for one of many short bursts that stand for an unbroken one. The generator then leaves
 	// out of its figures, as far as it can, that the burst begins and ends with no request in flight.
 	Slice bool `json:"slice,omitempty"`
-	// StopOn is judged about each second on that second's requests. The first to break ends the burst.
+	// StopOn is evaluated about each second on that second's requests. The first threshold to break ends the burst.
 	StopOn []result.Threshold `json:"stop_on,omitempty"`
 }
 
@@ -165,7 +165,7 @@ type Sample struct {
 	Response
 	// Even is true if it was chosen without regard to what it holds.
 	Even bool
-	// Ask repeats its iteration at rest, or if fresh is true, runs a new one of the same flow.
+	// Ask repeats its iteration without load, or if fresh is true, runs a new one of the same flow.
 	// It returns nil if the request failed.
 	Ask func(fresh bool) (*Response, error)
 }

@@ -37,34 +37,34 @@ type statusCount struct {
 }
 
 func newBatch(names int) batch {
-	w := batch{steps: make([]counter, names)}
-	for i := range w.steps {
-		w.steps[i].latency.Reserve()
+	b := batch{steps: make([]counter, names)}
+	for i := range b.steps {
+		b.steps[i].latency.Reserve()
 	}
-	w.connect.Reserve()
-	w.lateness.Reserve()
-	return w
+	b.connect.Reserve()
+	b.lateness.Reserve()
+	return b
 }
 
-func (w *batch) opened(connect, handshake time.Duration) {
-	w.connect.Record(connect)
+func (b *batch) opened(connect, handshake time.Duration) {
+	b.connect.Record(connect)
 	if handshake > 0 {
-		w.handshake.Record(handshake)
+		b.handshake.Record(handshake)
 	}
 }
 
-func (w *batch) reset(at time.Duration) {
-	for i := range w.steps {
-		c := &w.steps[i]
+func (b *batch) reset(at time.Duration) {
+	for i := range b.steps {
+		c := &b.steps[i]
 		c.latency.Reset()
 		c.firstEvent.Reset()
 		c.eventGap.Reset()
 		*c = counter{statuses: c.statuses[:0], latency: c.latency, firstEvent: c.firstEvent, eventGap: c.eventGap}
 	}
-	w.connect.Reset()
-	w.handshake.Reset()
-	w.lateness.Reset()
-	*w = batch{from: at, steps: w.steps, connect: w.connect, handshake: w.handshake, lateness: w.lateness}
+	b.connect.Reset()
+	b.handshake.Reset()
+	b.lateness.Reset()
+	*b = batch{from: at, steps: b.steps, connect: b.connect, handshake: b.handshake, lateness: b.lateness}
 }
 
 func (c *counter) addStatus(status int) {
@@ -97,8 +97,8 @@ func (c *counter) addTo(total *result.Figures, hasDeadline bool) result.Figures 
 	return f
 }
 
-// count records a request's end. Of a login that had to wait for a burst only a failure counts,
-// and as one of the first step.
+// count records a request's end. A login during a burst counts only if it fails, and then as a
+// failure of the first step.
 func (l *loop) count(u *user, k kind, cause error) {
 	s := u.step
 	if k == ranOut || s.login && k == success {
@@ -111,8 +111,8 @@ func (l *loop) count(u *user, k kind, cause error) {
 		if k == success && l.now-u.origin > deadline {
 			c.late++
 		}
-		if l.course != nil {
-			l.course.count(u, k, l.now, deadline)
+		if l.phases != nil {
+			l.phases.count(u, k, l.now, deadline)
 		}
 	}
 	// The first wave of a slice meets no queue, and cold caches. Only a failure or a stall in it is the subject's own.

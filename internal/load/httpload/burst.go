@@ -18,14 +18,14 @@ type progress struct {
 	level             int
 	rampAt, flushAt   time.Duration
 	underway          int // iterations
-	// firstWave is the latest start of a request that meets an empty subject, just woken. It is negative if such are timed too.
+	// firstWave is the latest start of a request that meets an empty subject, just woken. It is negative if those requests are timed too.
 	firstWave time.Duration
 
 	paced bool
 	next  int64 // iteration, at a fixed rate
 	free  queue
-	// course is nil for a burst without phases.
-	course course
+	// phases is nil for a burst without any.
+	phases phaseCounters
 
 	timing
 }
@@ -36,7 +36,7 @@ func (l *loop) run(s *shape, t *tally, epoch time.Time) {
 	l.epoch, l.sweepAt = epoch, l.plan.timeout
 	l.progress = progress{
 		burst: s, tally: t, closeAt: s.closeAt, giveUpAt: never, firstWave: -1,
-		paced: s.Rate > 0, next: int64(l.number), free: queue{ring: l.free.ring}, course: newCourse(s),
+		paced: s.Rate > 0, next: int64(l.number), free: queue{ring: l.free.ring}, phases: newPhaseCounters(s),
 	}
 	l.batch.from, l.flushAt = 0, t.nextPoint(0)
 	l.awake = l.wire.work(func() {
@@ -72,7 +72,7 @@ func (l *loop) start() {
 	l.level = l.burst.level(l.tick())
 	for i := range l.users {
 		u := &l.users[i]
-		if u.late, u.onCourse, u.disturbed = 0, false, false; afresh {
+		if u.late, u.onTime, u.disturbed = 0, false, false; afresh {
 			u.state, u.steps = parked, nil
 		}
 		if u.steps != nil {
@@ -168,8 +168,8 @@ func (l *loop) pace() time.Duration {
 			u.late = l.now - due
 			l.batch.lateness.Record(u.late)
 		}
-		if l.course != nil {
-			l.course.start(u, due)
+		if l.phases != nil {
+			l.phases.start(u, due)
 		}
 		l.begin(u)
 		l.resume(u, due)

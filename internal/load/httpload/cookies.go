@@ -159,7 +159,7 @@ func monthNamed(word string) time.Month {
 	return 0
 }
 
-// set stores a cookie whose bytes do not last, or removes its like if it has expired.
+// set stores a copy of a cookie. An expired cookie instead removes the one with its name, path and domain.
 func (j *jar) set(c cookie, domain string, now int64) {
 	at := slices.IndexFunc(*j, func(old cookie) bool {
 		return bytes.Equal(old.name, c.name) && bytes.Equal(old.path, c.path) && strings.EqualFold(view(old.domain), domain)

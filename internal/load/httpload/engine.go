@@ -27,8 +27,7 @@ type Engine struct {
 }
 
 // Open connects a job's users and logs them in. A wrong response to a login step is a
-// *result.Failure. A server that refuses
-// connections is no error: Run tries again, and counts the failures.
+// *result.Failure. A server that refuses connections is no error: Run tries again, and counts the failures.
 func Open(ctx context.Context, job Job) (*Engine, error) {
 	if job.Connections == 0 { // its flows may need what SendOnce has yet to capture
 		job.Flows = nil

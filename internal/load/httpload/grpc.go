@@ -19,15 +19,15 @@ import (
 	"abreast/internal/study"
 )
 
-// call is what a gRPC step has beside its request, whose body is its message as JSON.
+// call is the gRPC part of a step. The body of the step's request is the message, as JSON.
 type call struct {
-	// method is nil until the step has descriptors. Such a plan is only validated.
+	// method is nil if the step has no descriptors yet, as in a plan that Validate makes.
 	method *rpc.Method
 	// constant is the framed message, if that never varies.
 	constant []byte
 }
 
-// compileCall gives the step as the HTTP/2 request that it is.
+// compileCall sets s.call, and returns the gRPC step rewritten as a plain HTTP/2 request.
 func (p *plan) compileCall(s *step, source study.Step) (_ study.Step, err error) {
 	s.call = &call{}
 	if source.Descriptors != nil {
@@ -69,7 +69,7 @@ func (c *call) message(json []byte, scratch *[]byte) (framed []byte, stable bool
 	return *scratch, false, err
 }
 
-// translation is the last response of a step that a loop turned into JSON. Under load the next is often the same.
+// translation caches a step's last gRPC response and its JSON. Under load the next is often the same.
 type translation struct{ framed, json []byte }
 
 // readable gives a step's body as checks and comparisons see it. It lasts until t is used again.
@@ -106,7 +106,7 @@ func readCallStatus(u *user) {
 
 var errNoCallStatus = errors.New("the gRPC response ended without a grpc-status")
 
-// callMessage is what a server said with a call's status, as a clause that follows it.
+// callMessage returns a response's grpc-message after a colon, or "" if it has none.
 func callMessage(head []byte, hide func(string) string) string {
 	text, _, _ := http1.Header(head, "grpc-message")
 	if len(text) == 0 {
@@ -119,8 +119,8 @@ func callMessage(head []byte, hide func(string) string) string {
 	return ": " + clip(hide(message), shownBody)
 }
 
-// withDescriptors gives each gRPC step that has no .proto files what the server's reflection service tells.
-// What goes wrong is a *result.Failure.
+// withDescriptors returns a copy of the job in which each gRPC step without .proto files has descriptors
+// from the server's reflection service. A method that cannot be called gives a *result.Failure.
 func withDescriptors(ctx context.Context, job Job) (Job, error) {
 	known := map[string][]byte{}
 	job.Login, job.Flows = slices.Clone(job.Login), slices.Clone(job.Flows)

@@ -83,7 +83,7 @@ type Tick struct {
 type Response struct {
 	load.Response
 	// Iteration is set for a response that was sampled under load. ByClass says that it was chosen for
-	// its length or its beginning, and so tells nothing of how common its like is.
+	// its length or its beginning, and so tells nothing of how common such responses are.
 	Iteration Iteration `json:"iteration,omitzero"`
 	ByClass   bool      `json:"by_class,omitempty"`
 }

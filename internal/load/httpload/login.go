@@ -73,7 +73,7 @@ func (l *loop) loginFailure(u *user, k kind, cause error) error {
 	return &result.Failure{Kind: result.FailedSetup, Message: fmt.Sprintf("the login step %q failed: %s", step.Step, step.Problem), Step: step}
 }
 
-// renewal is a user's way from a 401 to a new token. The request is first sent again, since a token that has
+// renewal is a user's progress from a 401 to a new token. The request is first sent again, since a token that has
 // expired stays so, and a server that refuses at random must not pass for one. Then the user logs in, and
 // sends it a last time. A 401 to that counts as any other failure.
 type renewal struct {
@@ -93,7 +93,8 @@ const (
 	retrying
 )
 
-// renew looks at each response of a job that has a login. It reports true if it has taken the user over.
+// renew looks at each response of a job that has a login. It reports true if it has sent the user's next
+// request itself, so that this response is not counted.
 func (l *loop) renew(u *user) bool {
 	s, r := u.step, &u.renewal
 	if s.login || l.untimed != nil {

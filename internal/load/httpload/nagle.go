@@ -26,7 +26,7 @@ const (
 
 // NagleTest describes the experiment of ConfirmNagle.
 type NagleTest struct {
-	// Slow has, for the place of a suspect among the steps' figures, its share of slow responses.
+	// Slow gives the fraction of slow responses of each step that may stall, by its index in the load's Steps.
 	Slow map[int]float64 `json:"slow"`
 	// Idle is how long a connection rested between iterations, at a fixed rate.
 	Idle time.Duration `json:"idle,omitempty"`
@@ -68,7 +68,7 @@ func ConfirmNagle(ctx context.Context, experiment func(context.Context, Experime
 // pairs holds a step's latencies in milliseconds, with delayed acknowledgements and with immediate ones.
 type pairs struct{ delayed, immediate []float64 }
 
-// decide reports whether the gain is beyond chance, and whether there is a decision either way.
+// decide reports whether the gain is statistically significant, and whether there is a decision either way.
 // A latency that varies by itself must not pass for a stall.
 func (p *pairs) decide() (stall, decided bool) {
 	n := float64(len(p.immediate))
@@ -92,25 +92,25 @@ func (p *pairs) decide() (stall, decided bool) {
 type nagleRun struct {
 	*loop
 	user *user
-	// slow has, by step, a suspect's share of slow responses.
+	// slow is NagleTest.Slow by the index in plan.steps. It is 0 for a step that is not tested.
 	slow []float64
 	idle time.Duration
 	// pause is how long the connection would rest, under load, before its next request.
 	pause time.Duration
 }
 
-// testNagle gives the means of the first suspect that stalls, or else of one that does not.
+// testNagle gives the mean latencies of the first tested step that stalls, or else of one that does not.
 func (e *Engine) testNagle(ctx context.Context, test *NagleTest) (found *result.QuickAck) {
 	run := nagleRun{loop: e.loops[0], idle: test.Idle, slow: make([]float64, len(e.plan.steps))}
 	for i, s := range e.plan.steps {
+		if s.streams { // its events may come as slowly as the server likes
+			continue
+		}
 		var halted int64
 		for _, l := range e.loops {
 			halted += l.halted[i]
 		}
 		// A stall halts a response that has begun, though TLS and HTTP/2 can hide the beginning.
-		if s.streams { // its events may come as slowly as the server likes
-			continue
-		}
 		if halted > 0 || e.plan.target.tls != nil || e.plan.target.http2 || e.plan.hasWebSocket {
 			run.slow[i] = test.Slow[s.figures]
 		}

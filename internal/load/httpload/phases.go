@@ -13,19 +13,19 @@ const (
 	faultSkew = 100 * time.Millisecond
 )
 
-// course is what one loop counts of a burst's phases. A request belongs to the phase in which it was due.
-type course []phaseCounter
+// phaseCounters is what one loop counts of a burst's phases. A request belongs to the phase in which it was due.
+type phaseCounters []phaseCounter
 
 type phaseCounter struct {
 	from, to time.Duration
 	// healthy is true before the first fault.
 	healthy bool
 	counter
-	// By interval, good counts the successes in time, and kept the iterations that have had nothing else.
+	// By interval, good counts the successes in time, and kept the iterations with no failed or late request.
 	good, kept []int64
 }
 
-func newCourse(s *shape) (c course) {
+func newPhaseCounters(s *shape) (c phaseCounters) {
 	var from time.Duration
 	healthy := true
 	for _, phase := range s.Phases {
@@ -39,7 +39,7 @@ func newCourse(s *shape) (c course) {
 }
 
 // at gives the index of the phase, and of the interval in it, that hold a time.
-func (c course) at(t time.Duration) (phase, interval int) {
+func (c phaseCounters) at(t time.Duration) (phase, interval int) {
 	for phase < len(c)-1 && t >= c[phase].to {
 		phase++
 	}
@@ -47,14 +47,15 @@ func (c course) at(t time.Duration) (phase, interval int) {
 	return phase, min(max(int(int64(t-p.from)*int64(len(p.good))/int64(p.to-p.from)), 0), len(p.good)-1)
 }
 
-func (c course) start(u *user, due time.Duration) {
+// start counts an iteration as kept, until count sees one of its requests fail or come late.
+func (c phaseCounters) start(u *user, due time.Duration) {
 	phase, interval := c.at(due)
 	c[phase].kept[interval]++
-	u.due, u.onCourse = due, true
+	u.due, u.onTime = due, true
 }
 
 // count records a request's end.
-func (c course) count(u *user, k kind, now, deadline time.Duration) {
+func (c phaseCounters) count(u *user, k kind, now, deadline time.Duration) {
 	phase, interval := c.at(u.origin)
 	ended, _ := c.at(now + faultSkew)
 	u.disturbed = !c[ended].healthy
@@ -62,12 +63,12 @@ func (c course) count(u *user, k kind, now, deadline time.Duration) {
 	if k == success && !late {
 		c[phase].good[interval]++
 	} else {
-		if u.onCourse {
+		if u.onTime {
 			duePhase, dueInterval := c.at(u.due)
 			c[duePhase].kept[dueInterval]--
-			u.onCourse = false
+			u.onTime = false
 		}
-		// One that was still in time when a fault began is that fault's victim.
+		// A request that was still in time when a fault began counts in that fault's phase.
 		hit, _ := c.at(min(now, u.origin+min(deadline, time.Second)) + faultSkew)
 		for c[phase].healthy && phase < hit && !c[hit].healthy {
 			phase++
@@ -85,17 +86,17 @@ func (c course) count(u *user, k kind, now, deadline time.Duration) {
 	}
 }
 
-// phasesOf adds up the courses of a finished burst.
+// phasesOf adds up the loops' counts of a finished burst.
 func phasesOf(s *shape, loops []*loop) (phases []result.Phase) {
 	for i, plan := range s.Phases {
-		first := &loops[0].course[i]
+		first := &loops[0].phases[i]
 		n := time.Duration(len(first.good))
 		phase := result.Phase{Name: plan.Name, Seconds: plan.For.D().Seconds(), Good: make([]int64, n), Missed: make([]int64, n)}
 		for j := range n {
 			phase.Missed[j] = s.dueBefore(first.from+plan.For.D()*(j+1)/n) - s.dueBefore(first.from+plan.For.D()*j/n)
 		}
 		for _, l := range loops {
-			p := &l.course[i]
+			p := &l.phases[i]
 			p.addTo(&phase.Figures, true)
 			for j := range n {
 				phase.Good[j], phase.Missed[j] = phase.Good[j]+p.good[j], phase.Missed[j]-p.kept[j]

@@ -44,9 +44,9 @@ type step struct {
 	*expectation
 	name, line string
 	think      study.Wait
-	// index is its place in plan.steps, and figures that of its name in plan.names.
+	// index is the step's index in plan.steps, and figures is its name's index in plan.names.
 	index, figures int
-	// translation is its place among the login's steps and all others.
+	// translation is the step's index in loop.translations, which has the login's steps too.
 	translation int
 	// call is set for a gRPC call, and socket for a step on a WebSocket.
 	call   *call
@@ -67,7 +67,7 @@ func Validate(job Job) error {
 	return err
 }
 
-// resolvedPlan first asks the server for what the job's gRPC calls lack.
+// resolvedPlan is newPlan, after fetching by reflection the descriptors that the job's gRPC calls lack.
 func resolvedPlan(ctx context.Context, job Job) (*plan, error) {
 	job, err := withDescriptors(ctx, job)
 	if err != nil {

@@ -70,7 +70,7 @@ func (r *request) render(scratch *[2][]byte, v *values, cookies jar) (out []byte
 	return scratch[0], false
 }
 
-// compileRequest sends the step to another path and query, unless elsewhere is nil.
+// compileRequest compiles a step's request. Unless elsewhere is nil, it replaces the step's path and query.
 func (p *plan) compileRequest(source *study.Step, elsewhere text) (*request, error) {
 	method, link := p.splitRequest(source.Request)
 	if !http1.IsToken(method) || method == http.MethodConnect {
@@ -186,7 +186,7 @@ func (p *plan) mayBePath(name string) bool {
 
 type header struct{ name, value string }
 
-// headersOf gives ours and the step's, which replace them, by lower-case name.
+// headersOf gives a request's headers by lower-case name. The step's own replace the engine's.
 func (p *plan) headersOf(source *study.Step, user *url.Userinfo) map[string]header {
 	headers := map[string]header{"host": {"Host", study.Literal(p.target.host)}}
 	if p.job.NoKeepAlive {

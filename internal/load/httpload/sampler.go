@@ -13,7 +13,7 @@ import (
 const (
 	// maxSampled is how many evenly spread responses are kept of each step.
 	maxSampled = 32
-	// A class is one of lengths, or one of beginnings. Of each, samplesPerClass responses are kept.
+	// Bodies fall into classes by their length, and also by their first bytes. Of each class, samplesPerClass responses are kept.
 	lengthClasses, startClasses, samplesPerClass = 96, 64, 3
 	// The first shortClasses are for lengths up to shortBody, and the others reach 1 MiB.
 	shortClasses = 89
@@ -35,7 +35,7 @@ type sampler struct {
 	total, bytes int64
 	counts       [lengthClasses + startClasses]int64
 	byClass      []sampledResponse
-	// Until total has reached huntUntil, bodies are read up to huntBytes, to get one of the class hunted.
+	// Until total has reached huntUntil, bodies are read up to huntBytes, in order to sample one of the class in hunted.
 	hunted, huntBytes int
 	huntUntil         int64
 }
@@ -48,92 +48,92 @@ type sampledResponse struct {
 	disturbed  bool
 }
 
-func (w *sampledResponse) set(u *user) {
-	w.status, w.iteration, w.disturbed = u.parser.Status, u.iteration(), u.disturbed
-	w.head, w.body = append(w.head[:0], u.parser.Head...), append(w.body[:0], u.parser.Body...)
+func (r *sampledResponse) set(u *user) {
+	r.status, r.iteration, r.disturbed = u.parser.Status, u.iteration(), u.disturbed
+	r.head, r.body = append(r.head[:0], u.parser.Head...), append(r.body[:0], u.parser.Body...)
 }
 
 // due reports whether the next request's response is to be kept. The gaps are uneven, so that they
 // do not keep step with a server that is wrong at even intervals.
-func (w *sampler) due() bool {
-	if w.skip > 0 {
-		w.skip--
+func (s *sampler) due() bool {
+	if s.skip > 0 {
+		s.skip--
 		return false
 	}
-	w.skip = w.random.below(2<<w.halvings - 1)
+	s.skip = s.random.below(2<<s.halvings - 1)
 	return true
 }
 
 // keep takes a response that was due. With many requests in flight it may have been chosen long
 // ago, so it first undergoes the halvings that it has missed.
-func (w *sampler) keep(u *user) {
-	if w.random.below(1<<max(w.halvings-u.halvings, 0)) != 0 {
+func (s *sampler) keep(u *user) {
+	if s.random.below(1<<max(s.halvings-u.halvings, 0)) != 0 {
 		return
 	}
 	if u.parser.Overflow || len(u.parser.Body) > maxSampledBytes {
-		w.skip = max(w.skip, 16) // or every request would pay for trying
-		if u.parser.Size > maxSampledBytes && w.halvings < 10 {
-			w.halvings++
+		s.skip = max(s.skip, 16) // or every request would pay for trying
+		if u.parser.Size > maxSampledBytes && s.halvings < 10 {
+			s.halvings++
 		}
 		return
 	}
-	if w.kept == nil {
-		w.kept = make([]sampledResponse, 0, maxSampled)
+	if s.kept == nil {
+		s.kept = make([]sampledResponse, 0, maxSampled)
 	}
-	if count := len(w.kept); count == maxSampled || count > 1 && w.size > maxSampledBytes {
-		w.size = 0
+	if count := len(s.kept); count == maxSampled || count > 1 && s.size > maxSampledBytes {
+		s.size = 0
 		for i := range count / 2 {
-			w.kept[i], w.kept[2*i] = w.kept[2*i], w.kept[i]
-			w.size += len(w.kept[i].body)
+			s.kept[i], s.kept[2*i] = s.kept[2*i], s.kept[i]
+			s.size += len(s.kept[i].body)
 		}
-		w.kept, w.halvings = w.kept[:count/2], min(w.halvings+1, 40)
+		s.kept, s.halvings = s.kept[:count/2], min(s.halvings+1, 40)
 	}
-	w.kept, w.size = w.kept[:len(w.kept)+1], w.size+len(u.parser.Body)
-	w.kept[len(w.kept)-1].set(u)
+	s.kept, s.size = s.kept[:len(s.kept)+1], s.size+len(u.parser.Body)
+	s.kept[len(s.kept)-1].set(u)
 }
 
 // classify counts every success by the length of its body, to an eighth of an octave, and by its
 // first four bytes. It keeps the 1st, the 8th and the 64th of each class.
-func (w *sampler) classify(u *user) {
-	w.total, w.bytes = w.total+1, w.bytes+u.parser.Size
+func (s *sampler) classify(u *user) {
+	s.total, s.bytes = s.total+1, s.bytes+u.parser.Size
 	body := u.parser.Body
 	if u.parser.Overflow || len(body) > shortBody {
-		w.classifyLong(u)
+		s.classifyLong(u)
 		return
 	}
 	shift := max(bits.Len(uint(len(body)))-4, 0)
-	w.countIn(8*shift+len(body)>>shift, u)
+	s.countIn(8*shift+len(body)>>shift, u)
 	if len(body) >= 4 {
 		start := uint32(body[0]) | uint32(body[1])<<8 | uint32(body[2])<<16 | uint32(body[3])<<24
-		w.countIn(lengthClasses+int(start*0x9e3779b1>>26), u)
+		s.countIn(lengthClasses+int(start*0x9e3779b1>>26), u)
 	}
 }
 
 // classifyLong counts the bodies that are not read as a rule, by the octave of their length. If
 // some are far shorter than most, it has the next of them read.
-func (w *sampler) classifyLong(u *user) {
+func (s *sampler) classifyLong(u *user) {
 	size := u.parser.Size
 	class := shortClasses + bits.Len64(uint64(size/(2*shortBody)))
 	if class >= lengthClasses {
 		return
 	}
-	switch w.counts[class]++; {
-	case w.total < w.huntUntil && class == w.hunted && !u.parser.Overflow:
-		w.take(class, u)
-		w.huntUntil = 0
-	case (w.counts[class] == 4 || w.counts[class] == 64) && 2*size < w.bytes/w.total:
-		w.hunted, w.huntBytes, w.huntUntil = class, int(size+size/4), w.total+4*rarestClass
+	switch s.counts[class]++; {
+	case s.total < s.huntUntil && class == s.hunted && !u.parser.Overflow:
+		s.take(class, u)
+		s.huntUntil = 0
+	case (s.counts[class] == 4 || s.counts[class] == 64) && 2*size < s.bytes/s.total:
+		s.hunted, s.huntBytes, s.huntUntil = class, int(size+size/4), s.total+4*rarestClass
 	}
 }
 
-func (w *sampler) take(class int, u *user) {
-	w.byClass = append(w.byClass, sampledResponse{class: class})
-	w.byClass[len(w.byClass)-1].set(u)
+func (s *sampler) take(class int, u *user) {
+	s.byClass = append(s.byClass, sampledResponse{class: class})
+	s.byClass[len(s.byClass)-1].set(u)
 }
 
 // bytesToKeep is how much of the response to a user's request is to be read into memory.
 func (l *loop) bytesToKeep(u *user) int {
-	switch w := &l.samplers[u.step.index]; {
+	switch s := &l.samplers[u.step.index]; {
 	case u.sampling:
 		// One user at a time keeps a long body, so that memory does not grow with the connections.
 		if k := l.keeper; k == nil || k == u || !k.sampling || k.state != awaiting {
@@ -141,16 +141,16 @@ func (l *loop) bytesToKeep(u *user) int {
 			return maxSampledBytes
 		}
 		return 8 * shortBody
-	case w.total < w.huntUntil:
-		return w.huntBytes
+	case s.total < s.huntUntil:
+		return s.huntBytes
 	}
 	return shortBody
 }
 
-func (w *sampler) countIn(class int, u *user) {
-	w.counts[class]++
-	if n := w.counts[class]; n <= 64 && (n == 1 || n == 8 || n == 64) {
-		w.take(class, u)
+func (s *sampler) countIn(class int, u *user) {
+	s.counts[class]++
+	if n := s.counts[class]; n <= 64 && (n == 1 || n == 8 || n == 64) {
+		s.take(class, u)
 	}
 }
 
@@ -170,17 +170,17 @@ func (e *Engine) Sampled() []Response {
 			*own = sampler{}
 		}
 		room := 4 * maxSampledBytes
-		add := func(w *sampledResponse, byClass bool) {
+		add := func(r *sampledResponse, byClass bool) {
 			if room <= 0 {
 				return
 			}
-			body, err := bodies.decode(w.head, w.body, maxSampledBytes)
+			body, err := bodies.decode(r.head, r.body, maxSampledBytes)
 			if err == nil {
-				body, err = s.readable(w.status, body, new(translation))
+				body, err = s.readable(r.status, body, new(translation))
 			}
 			if err == nil {
-				response := s.response(w.status, w.head, body)
-				response.Iteration, response.ByClass, response.Disturbed = w.iteration, byClass, w.disturbed
+				response := s.response(r.status, r.head, body)
+				response.Iteration, response.ByClass, response.Disturbed = r.iteration, byClass, r.disturbed
 				responses, room = append(responses, response), room-len(body)
 			}
 		}
@@ -191,9 +191,9 @@ func (e *Engine) Sampled() []Response {
 		room = maxSampledBytes
 		slices.SortStableFunc(all.byClass, func(a, b sampledResponse) int { return len(a.body) - len(b.body) })
 		var taken [len(all.counts)]int
-		for _, w := range all.byClass {
-			if taken[w.class]++; taken[w.class] <= samplesPerClass && all.counts[w.class]*rarestClass >= all.total {
-				add(&w, true)
+		for _, r := range all.byClass {
+			if taken[r.class]++; taken[r.class] <= samplesPerClass && all.counts[r.class]*rarestClass >= all.total {
+				add(&r, true)
 			}
 		}
 	}

@@ -33,13 +33,13 @@ func SendOnce(ctx context.Context, job Job, steps []study.Step) (*Sent, error) {
 		return nil, err
 	}
 	defer l.disconnect()
-	w := &sender{loop: l, sent: &Sent{Sent: load.Sent{Captured: map[string]string{}}}}
+	o := &onceSender{loop: l, sent: &Sent{Sent: load.Sent{Captured: map[string]string{}}}}
 	u := &l.users[0]
 	if len(p.login) > 0 {
 		p.drawLogin(&u.values)
 	}
 	for _, s := range p.login {
-		if _, err := w.exchange(ctx, s, func(k kind, cause error) error {
+		if _, err := o.exchange(ctx, s, func(k kind, cause error) error {
 			if k == success {
 				return nil
 			}
@@ -50,38 +50,39 @@ func SendOnce(ctx context.Context, job Job, steps []study.Step) (*Sent, error) {
 	}
 	p.draw(&u.values)
 	for i, s := range p.steps {
-		if err := w.repeat(ctx, s, max(steps[i].Repeat, 1)); err != nil {
+		if err := o.repeat(ctx, s, max(steps[i].Repeat, 1)); err != nil {
 			return nil, err
 		}
 	}
 	for name, slot := range p.slots {
 		if value := u.captured[slot]; value != nil {
-			w.sent.Captured[name] = string(value)
+			o.sent.Captured[name] = string(value)
 		}
 	}
 	for _, s := range steps {
 		for name, capture := range s.Capture {
 			// A relative Location means nothing apart from its request, which a later job does not know.
-			value, found := w.sent.Captured[name]
+			value, found := o.sent.Captured[name]
 			if found && strings.EqualFold(capture.Header, "location") && capture.Regex == "" && !isURL(value) {
-				w.sent.Captured[name] = string(resolveLink(nil, view(u.bases[p.slots[name]]), value))
+				o.sent.Captured[name] = string(resolveLink(nil, view(u.bases[p.slots[name]]), value))
 			}
 		}
 	}
-	w.sent.NextSeq = p.nextSeq()
-	return w.sent, nil
+	o.sent.NextSeq = p.nextSeq()
+	return o.sent, nil
 }
 
-type sender struct {
+// onceSender is the loop of SendOnce, and what it has gathered.
+type onceSender struct {
 	*loop
 	sent *Sent
 }
 
 // exchange sends one request, and calls ended while its response can still be read.
-func (w *sender) exchange(ctx context.Context, s *step, ended func(kind, error) error) (outcome kind, err error) {
-	w.wire.work(func() {
-		outcome = w.once(ctx, &w.users[0], s, nil, func(k kind, cause error) {
-			w.sent.Cookies = append(w.sent.Cookies, freshCookies(&w.users[0])...)
+func (o *onceSender) exchange(ctx context.Context, s *step, ended func(kind, error) error) (outcome kind, err error) {
+	o.wire.work(func() {
+		outcome = o.once(ctx, &o.users[0], s, nil, func(k kind, cause error) {
+			o.sent.Cookies = append(o.sent.Cookies, freshCookies(&o.users[0])...)
 			err = ended(k, cause)
 		})
 	})
@@ -89,15 +90,15 @@ func (w *sender) exchange(ctx context.Context, s *step, ended func(kind, error) 
 }
 
 // repeat gives up on a step that gets no response at all, as each further try might take a whole timeout.
-func (w *sender) repeat(ctx context.Context, s *step, times int) error {
-	u, failed := &w.users[0], false
+func (o *onceSender) repeat(ctx context.Context, s *step, times int) error {
+	u, failed := &o.users[0], false
 	for u.repeat = 1; u.repeat <= times; u.repeat++ {
 		if u.repeat > 1 {
-			w.plan.draw(&u.values)
+			o.plan.draw(&u.values)
 		}
-		outcome, err := w.exchange(ctx, s, func(k kind, cause error) error {
+		outcome, err := o.exchange(ctx, s, func(k kind, cause error) error {
 			if u.repeat == 1 || k != success && !failed {
-				w.sent.Responses = append(w.sent.Responses, w.responseOf(u, k, cause).Response)
+				o.sent.Responses = append(o.sent.Responses, o.responseOf(u, k, cause).Response)
 			}
 			failed = failed || k != success
 			return nil

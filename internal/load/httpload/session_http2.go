@@ -10,13 +10,13 @@ import (
 	"abreast/internal/load/httpload/http2"
 )
 
-// http2Session has each run of job.Streams users share a connection. One that the server is closing is kept
-// until its streams have ended, while the next requests go to a new one.
+// http2Session has each group of job.Streams users share a connection. A connection that the server is closing
+// is kept until its streams have ended, while the next requests go to a new one.
 type http2Session struct {
 	l *loop
-	// current has, by run of users, the connection that takes new streams, or nil.
+	// current has, by group of users, the connection that takes new streams, or nil.
 	current []*http2Conn
-	// conns is by the wire's number, of which unused has the free ones.
+	// conns is indexed by the wire's connection number, and unused lists the numbers that are free.
 	conns  []*http2Conn
 	unused []int
 	// members is by user.
@@ -34,10 +34,10 @@ type http2Member struct {
 type http2Conn struct {
 	*http2.Conn
 	session *http2Session
-	// number is the wire's, run the index into current, and users counts its members.
-	number, run, users int
-	handshake          time.Duration
-	// retired is true once it takes no new stream, and counted once its close by the server has been.
+	// number is its index in conns, group its index in current, and users counts its members.
+	number, group, users int
+	handshake            time.Duration
+	// retired is true once it takes no new stream, and counted once the server's close of it has been counted.
 	ready, retired, closed, counted, unflushed bool
 	// queued has the users for whose streams the server has no room yet.
 	queued []*user
@@ -53,14 +53,14 @@ func newHTTP2Session(l *loop) *http2Session {
 }
 
 func (h *http2Session) dial(u *user, address int) {
-	run := u.index / h.l.plan.job.Streams
-	c := h.current[run]
+	group := u.index / h.l.plan.job.Streams
+	c := h.current[group]
 	isNew := c == nil
 	if isNew {
 		last := len(h.unused) - 1
-		c = &http2Conn{session: h, number: h.unused[last], run: run}
+		c = &http2Conn{session: h, number: h.unused[last], group: group}
 		c.Conn = http2.NewConn(c, h.l.plan.target.scheme)
-		h.conns[c.number], h.current[run], h.unused = c, c, h.unused[:last]
+		h.conns[c.number], h.current[group], h.unused = c, c, h.unused[:last]
 	}
 	h.members[u.index].conn = c
 	if c.users++; isNew {
@@ -73,7 +73,7 @@ func (h *http2Session) dial(u *user, address int) {
 // members yields the connection's users. One that leaves meanwhile is passed over.
 func (c *http2Conn) members(yield func(*user) bool) {
 	h, streams := c.session, c.session.l.plan.job.Streams
-	for i := c.run * streams; i < (c.run+1)*streams; i++ {
+	for i := c.group * streams; i < (c.group+1)*streams; i++ {
 		if h.members[i].conn == c && !yield(&h.l.users[i]) {
 			return
 		}
@@ -150,8 +150,8 @@ func (h *http2Session) cancel(u *user) bool {
 	return true
 }
 
-// hangUp closes a connection with its last user. One on which nothing came while a request waited is retired,
-// since it may be dead.
+// hangUp closes a connection with its last user. A connection on which nothing came while a request waited
+// is retired, since it may be dead.
 func (h *http2Session) hangUp(u *user) {
 	m := &h.members[u.index]
 	c := m.conn
@@ -169,8 +169,8 @@ func (h *http2Session) hangUp(u *user) {
 }
 
 func (c *http2Conn) retire() {
-	if c.retired = true; c.session.current[c.run] == c {
-		c.session.current[c.run] = nil
+	if c.retired = true; c.session.current[c.group] == c {
+		c.session.current[c.group] = nil
 	}
 }
 
@@ -263,7 +263,7 @@ func (c *http2Conn) Head(s *http2.Stream, head *http2.Head) {
 	u.grpc = head.GRPC
 }
 
-// Data adds to it.
+// Data adds to the body of a user's response.
 func (c *http2Conn) Data(s *http2.Stream, data []byte) {
 	u := c.userOf(s)
 	if u.parser.Add(data); u.step.streams || u.step.call != nil {
@@ -271,7 +271,7 @@ func (c *http2Conn) Data(s *http2.Stream, data []byte) {
 	}
 }
 
-// End first gives the stream's place to a request that has waited for one.
+// End completes a user's response. A queued request gets the free stream before that user's next one does.
 func (c *http2Conn) End(s *http2.Stream, trailers *http2.Head) {
 	u := c.userOf(s)
 	if trailers != nil {
@@ -284,7 +284,7 @@ func (c *http2Conn) End(s *http2.Stream, trailers *http2.Head) {
 	c.session.l.responded(u, false)
 }
 
-// Fail sends a request again if the server has not acted on it. A server that takes none is not asked for ever.
+// Fail sends a request again if the server has not acted on it. The retries are bounded, as a server may refuse every stream.
 func (c *http2Conn) Fail(s *http2.Stream, err error) {
 	l, u := c.session.l, c.userOf(s)
 	l.tick()

@@ -19,7 +19,7 @@ import (
 // An inbox holds at most so many messages, and so many bytes.
 const inboxMessages, inboxBytes = 64, 1 << 20
 
-// socketStep is what a step on a WebSocket has beside its message, which is its request's body.
+// socketStep is the WebSocket part of a step. The body of the step's request is the message.
 type socketStep struct {
 	// path is as the study has it. Steps that share one share the socket.
 	path      string
@@ -28,7 +28,7 @@ type socketStep struct {
 	sends bool
 }
 
-// compileSocket gives the step as a request whose body is its message.
+// compileSocket sets s.socket, and returns the step rewritten as a request whose body is its message.
 func (p *plan) compileSocket(s *step, source study.Step) (_ study.Step, err error) {
 	s.socket, p.hasWebSocket = &socketStep{path: source.WebSocket, sends: source.Body != ""}, true
 	opening := study.Step{Request: "GET " + source.WebSocket, Headers: map[string]string{"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}}
@@ -48,9 +48,9 @@ type webSocketSession struct {
 }
 
 type webSocket struct {
-	// step is the one for which it was opened, and nil on a connection that speaks HTTP/1.1.
+	// step is the step that opened the socket, and nil on a connection that speaks HTTP/1.1.
 	step *socketStep
-	// key is set until the server has accepted it.
+	// key is the Sec-WebSocket-Key, and is empty once the server has accepted the handshake.
 	key       string
 	handshake time.Duration
 	parser    websocket.Parser
@@ -243,7 +243,7 @@ func (w *webSocketSession) lost(c int, err error) {
 	}
 }
 
-// hangUp says goodbye first, since many servers log a socket that just ends as an error.
+// hangUp sends a close frame first, since many servers log a socket that just ends as an error.
 func (w *webSocketSession) hangUp(u *user) {
 	if socket := &w.sockets[u.index]; socket.step != nil && socket.key == "" {
 		w.write(u.index, websocket.Close, binary.BigEndian.AppendUint16(nil, uint16(normalClosure)))

@@ -109,8 +109,8 @@ func (l *loop) streamed(u *user) {
 	l.responded(u, false)
 }
 
-// verdict says what is wrong with the events of a response that has ended with a status that its step allows.
-func (r *eventReader) verdict() (kind, error) {
+// check says what is wrong with the events of a response that has ended with a status that its step allows.
+func (r *eventReader) check() (kind, error) {
 	u := r.user
 	ended, cut := r.splitter.End()
 	if ended && !r.full {

@@ -58,13 +58,13 @@ func (t *tally) nextPoint(now time.Duration) time.Duration {
 }
 
 // add takes in a batch that ends now, and puts it in the series at a time of this burst.
-func (t *tally) add(w *batch, now, at time.Duration, level int) {
+func (t *tally) add(b *batch, now, at time.Duration, level int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	point := t.series.At(t.elapsed + at)
 	point.Connections = max(point.Connections, level)
-	for i := range w.steps {
-		figures := w.steps[i].addTo(&t.load.Steps[i].Figures, t.load.DeadlineMillis > 0)
+	for i := range b.steps {
+		figures := b.steps[i].addTo(&t.load.Steps[i].Figures, t.load.DeadlineMillis > 0)
 		point.Add(&load.Bucket{OK: figures.OK, Failed: figures.Failed.Total(), Latency: figures.Latency})
 		if t.recent != nil {
 			t.recent.Steps[i].Add(&figures)
@@ -77,17 +77,17 @@ func (t *tally) add(w *batch, now, at time.Duration, level int) {
 		t.latency += float64(figures.Latency.Mean()) * float64(figures.Latency.Count())
 	}
 	if t.recent != nil {
-		t.recent.Seconds += (now - w.from).Seconds()
+		t.recent.Seconds += (now - b.from).Seconds()
 	}
-	t.burst.Iterations += w.iterations
+	t.burst.Iterations += b.iterations
 	t.load.Merge(&result.Load{
-		Iterations: w.iterations, Connect: w.connect, TLS: w.handshake, Samples: w.samples, ThinkSeconds: w.think.Seconds(), Relogins: w.relogins,
-		Connections: result.Connections{Opened: w.connect.Count(), Closed: w.closed},
-		Generator:   result.Generator{Limit: w.limit},
+		Iterations: b.iterations, Connect: b.connect, TLS: b.handshake, Samples: b.samples, ThinkSeconds: b.think.Seconds(), Relogins: b.relogins,
+		Connections: result.Connections{Opened: b.connect.Count(), Closed: b.closed},
+		Generator:   result.Generator{Limit: b.limit},
 	})
-	t.pace.Started += w.started
-	t.pace.Waited += w.waited
-	t.pace.Lateness.Merge(&w.lateness)
+	t.pace.Started += b.started
+	t.pace.Waited += b.waited
+	t.pace.Lateness.Merge(&b.lateness)
 }
 
 func (t *tally) tick() Tick {

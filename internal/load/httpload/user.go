@@ -18,7 +18,7 @@ type user struct {
 	loggedIn bool
 	// grpc says that the HTTP/2 response in flight has the content type of gRPC.
 	grpc bool
-	// sampling says that the response is to be kept, and halvings under what spacing it was chosen.
+	// sampling says that the response is to be kept, and halvings is the sampler's count of them when it was chosen.
 	sampling bool
 	halvings int
 	// index is its place in its loop, and seat the number of its connection in the job, from 1.
@@ -32,16 +32,16 @@ type user struct {
 
 	origin   time.Duration // of the latency
 	deadline time.Duration
-	// due is when its iteration was to start, in a burst with phases. onCourse is true until a request of that
+	// due is when its iteration was to start, in a burst with phases. onTime is true until a request of that
 	// iteration fails or is late, and disturbed once faults have begun.
-	due                 time.Duration
-	onCourse, disturbed bool
+	due               time.Duration
+	onTime, disturbed bool
 	// firstPiece is when a response that comes in several pieces began.
 	firstPiece time.Duration
 	wake       time.Duration
 	thought    time.Duration // how much of its sleep is think time
 	backoff    time.Duration
-	// idleSince is on the loop's age, which runs on between bursts.
+	// idleSince is when its last request ended, measured in the loop's age, which runs on between bursts.
 	idleSince time.Duration
 	// freeSince is when it would have been free at a fixed rate, had it not been started late.
 	freeSince, late time.Duration
@@ -143,7 +143,7 @@ func (l *loop) sendAgain(u *user) {
 	l.transmit(u)
 }
 
-// sendElsewhere repeats such a request on another connection.
+// sendElsewhere repeats, on another connection, a request that the server has not acted on.
 func (l *loop) sendElsewhere(u *user) {
 	l.hangUp(u)
 	u.random = u.replay
@@ -224,7 +224,7 @@ func (l *loop) refused(u *user, err error) {
 	l.conclude(u, notConnected, err)
 }
 
-// closedByServer counts the close of a user's connection, unless that was for a wait of our own making.
+// closedByServer counts the close of a user's connection, unless a pause between bursts had left it idle.
 func (l *loop) closedByServer(u *user) {
 	if u.fresh && u.state == awaiting || !l.isStale(u) || u.thought > 0 {
 		l.batch.closed++
@@ -292,13 +292,13 @@ func (l *loop) responded(u *user, last bool) {
 	case s.redirects != nil && l.redirect(u): // first, so that renew sees only the last response of a chain
 	case len(l.plan.login) > 0 && l.renew(u):
 	default:
-		k, cause := l.judge(u)
+		k, cause := l.checkResponse(u)
 		l.conclude(u, k, cause)
 	}
 }
 
-// judge holds a whole response to its step's expectations.
-func (l *loop) judge(u *user) (kind, error) {
+// checkResponse checks a whole response against its step's expectations.
+func (l *loop) checkResponse(u *user) (kind, error) {
 	s := u.step
 	switch {
 	case u.callFailure != nil && s.call != nil:
@@ -308,7 +308,7 @@ func (l *loop) judge(u *user) (kind, error) {
 	case u.callFailure != nil && !s.checksCall:
 		return badStatus, u.callFailure
 	case s.streams || s.call != nil:
-		if k, cause := u.reader.verdict(); k != success {
+		if k, cause := u.reader.check(); k != success {
 			return k, cause
 		}
 	}

@@ -54,13 +54,13 @@ type session interface {
 	hangUp(u *user)
 	// cancel gives up the rest of a response, and reports whether the user keeps its connection.
 	cancel(u *user) (kept bool)
-	// connection is the wire's number for that of a user who has one.
+	// connection gives the wire's number for a user's connection, which must be open.
 	connection(u *user) int
 	// flush writes what was held back in order to be written together.
 	flush()
 }
 
-// connect gives a loop its session and its wire.
+// connect gives a loop its session and its wire: epoll if native is true, and else the portable one.
 func (l *loop) connect(native bool) (err error) {
 	switch p := l.plan; {
 	case p.target.http2:

@@ -69,7 +69,7 @@ func (o *options) hasRate() bool {
 	return false
 }
 
-// readThresholds reads k6's own judgement from its summary, where true marks one that was crossed.
+// readThresholds reads the thresholds' outcomes from k6's summary, where true marks one that was crossed.
 func readThresholds(path string, wanted bool) ([]result.ScriptThreshold, error) {
 	if !wanted {
 		return nil, nil

@@ -42,7 +42,7 @@ type Handler interface {
 
 // Stream is one request and its response.
 type Stream struct {
-	// Owner is the caller's.
+	// Owner is for the caller's own use.
 	Owner int
 	// Size counts the bytes of the frames that have come for it.
 	Size int64
@@ -57,7 +57,7 @@ type Stream struct {
 	// begun is true once the headers have come, and left is then what they say remains, or negative.
 	begun, bodiless bool
 	left            int64
-	// heard is the connection's count when it was opened.
+	// heard is the connection's count of frames when the stream was opened.
 	heard int64
 }
 

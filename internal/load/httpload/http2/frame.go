@@ -39,7 +39,7 @@ const (
 	settingMaxHeaderList
 )
 
-// frame is the header of one.
+// frame is a frame's header.
 type frame struct {
 	length      int
 	kind, flags byte
@@ -62,7 +62,7 @@ func (c *Conn) writeNumber(kind byte, stream, number uint32) {
 	c.write(kind, 0, stream, payload[:])
 }
 
-// ErrorCode says why a stream or a connection was ended. As an error, it is that of a stream which the server reset.
+// ErrorCode says why a stream or a connection was ended. As an error, it means that the server reset a stream.
 type ErrorCode uint32
 
 const (

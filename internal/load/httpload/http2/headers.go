@@ -155,10 +155,10 @@ type decoder struct {
 	next  int
 	// version counts the changes to the table.
 	version int64
-	// Some servers insert the same fields with every response, and never refer to them. The block owing has
-	// come owed times without being decoded, which is made up for before the table is next needed.
-	owing *decoded
-	owed  int
+	// Some servers insert the same fields with every response, and never refer to them. pending is such a
+	// block, and repeats counts how often its decoding was skipped. That is made up for before the table is next needed.
+	pending *decoded
+	repeats int
 }
 
 type decoded struct {
@@ -186,14 +186,14 @@ func (d *decoder) decode(block []byte) (*Head, error) {
 			continue
 		}
 		if k.inserts {
-			if k != d.owing {
-				d.settle()
+			if k != d.pending {
+				d.applyPending()
 			}
-			d.owing, d.owed, d.version = k, d.owed+1, d.version+1
+			d.pending, d.repeats, d.version = k, d.repeats+1, d.version+1
 		}
 		return k.head, nil
 	}
-	d.settle()
+	d.applyPending()
 	d.head, d.size = &Head{Text: make([]byte, 0, 2*len(block)+64), length: -1}, 0
 	d.hpack.SetEmitEnabled(true)
 	if _, err := d.hpack.Write(block); err != nil || d.hpack.Close() != nil {
@@ -210,12 +210,12 @@ func (d *decoder) decode(block []byte) (*Head, error) {
 	return d.head, nil
 }
 
-// settle makes the insertions that are owed. Beyond those that fill the table, more would change nothing.
-func (d *decoder) settle() {
+// applyPending makes the insertions that were skipped. Beyond those that fill the table, more would change nothing.
+func (d *decoder) applyPending() {
 	d.hpack.SetEmitEnabled(false)
-	for range min(d.owed, tableBytes/entryBytes+1) {
-		_, _ = d.hpack.Write(d.owing.block) // it has been decoded before
+	for range min(d.repeats, tableBytes/entryBytes+1) {
+		_, _ = d.hpack.Write(d.pending.block) // it has been decoded before
 		_ = d.hpack.Close()
 	}
-	d.owing, d.owed = nil, 0
+	d.pending, d.repeats = nil, 0
 }
