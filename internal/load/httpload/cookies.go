@@ -63,9 +63,6 @@ func (s *site) within(domain string, subdomains bool) bool {
 	return subdomains && dot >= -1 && strings.EqualFold(s.host[dot+1:], domain) && (dot < 0 || s.host[dot] == '.' && !s.numeric)
 }
 
-// update takes in a response's cookies, whatever site they are for.
-func (j *jar) update(head []byte) { j.receive(head, &site{}, nil, time.Now().UnixNano()) }
-
 // receive takes in the Set-Cookie headers of the response to a request for target.
 func (j *jar) receive(head []byte, from *site, target []byte, now int64) {
 	for line, rest, found := http1.Header(head, "set-cookie"); found; line, rest, found = http1.Header(rest, "set-cookie") {
@@ -162,7 +159,7 @@ func monthNamed(word string) time.Month {
 	return 0
 }
 
-// set stores a cookie whose bytes do not last, or removes its like if it has expired.
+// set stores a copy of a cookie. An expired cookie instead removes the one with its name, path and domain.
 func (j *jar) set(c cookie, domain string, now int64) {
 	at := slices.IndexFunc(*j, func(old cookie) bool {
 		return bytes.Equal(old.name, c.name) && bytes.Equal(old.path, c.path) && strings.EqualFold(view(old.domain), domain)

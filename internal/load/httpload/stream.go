@@ -52,8 +52,8 @@ func (r *eventReader) Take(piece []byte) {
 		switch r.chosen, r.plain = true, u.parser.Status >= http.StatusMultipleChoices; {
 		case r.plain:
 		case u.step.call != nil:
-			r.splitter.Format, r.plain = events.GRPC, !r.loop.session.(*http2Session).members[u.index].grpc
-		case len(codingsOf(u.parser.Head)) > 0:
+			r.splitter.Format, r.plain = events.GRPC, !u.grpc
+		case !isIdentity(codingsOf(u.parser.Head)):
 			r.err = errCompressed
 		case hasType(u.parser.Head, "text/event-stream"):
 			r.splitter.Format = events.ServerSent
@@ -109,8 +109,8 @@ func (l *loop) streamed(u *user) {
 	l.responded(u, false)
 }
 
-// verdict says what is wrong with the events of a response that has ended with a status that its step allows.
-func (r *eventReader) verdict() (kind, error) {
+// check says what is wrong with the events of a response that has ended with a status that its step allows.
+func (r *eventReader) check() (kind, error) {
 	u := r.user
 	ended, cut := r.splitter.End()
 	if ended && !r.full {

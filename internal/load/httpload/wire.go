@@ -39,24 +39,28 @@ type receiver interface {
 	lost(c int, err error)
 }
 
+// handshakeError is a failure after the server had accepted the connection, so that there is no
+// use in trying its other addresses.
+type handshakeError struct{ error }
+
 // session speaks one protocol for a loop's users, on at most as many connections.
 type session interface {
 	receiver
 	// dial gets a user a connection, and ends in the loop's connected or refused.
 	dial(u *user, address int)
-	// send takes a request as the step renders it, and ends in the loop's responded, dropped or conclude.
+	// send takes a request as the step renders it, and ends in the loop's responded, dropped, malformed or conclude.
 	send(u *user, out []byte, stable bool)
 	// hangUp parts a user from its connection.
 	hangUp(u *user)
 	// cancel gives up the rest of a response, and reports whether the user keeps its connection.
 	cancel(u *user) (kept bool)
-	// connection is the wire's number for that of a user who has one.
+	// connection gives the wire's number for a user's connection, which must be open.
 	connection(u *user) int
 	// flush writes what was held back in order to be written together.
 	flush()
 }
 
-// connect gives a loop its session and its wire.
+// connect gives a loop its session and its wire: epoll if native is true, and else the portable one.
 func (l *loop) connect(native bool) (err error) {
 	switch p := l.plan; {
 	case p.target.http2:
