@@ -110,6 +110,9 @@ func (l *loop) renew(u *user) bool {
 		c := &l.batch.steps[s.figures]
 		c.kinds[badStatus]++
 		c.addStatus(unauthorized)
+		if l.phases != nil {
+			l.phases.countRefusal(u, unauthorized)
+		}
 		fallthrough
 	case !refused, r.stage == retrying:
 		r.stage = notRefused

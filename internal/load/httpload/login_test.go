@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"abreast/internal/result"
 	"abreast/internal/study"
@@ -47,6 +48,10 @@ func (s *tokenServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *tokenServer) load(t *testing.T, job Job) (*result.Load, []string) {
+	return s.loadFor(t, job, Burst{Iterations: 30})
+}
+
+func (s *tokenServer) loadFor(t *testing.T, job Job, burst Burst) (*result.Load, []string) {
 	s.left = map[string]int{}
 	signed := func(path string) study.Step {
 		return study.Step{Request: "POST " + path, Headers: map[string]string{"Authorization": "${token}"}, Follow: &s.redirects}
@@ -54,7 +59,7 @@ func (s *tokenServer) load(t *testing.T, job Job) (*result.Load, []string) {
 	job.URL, job.Flows = serve(t, s.ServeHTTP), flowOf(signed("/a/${seq}"), signed("/b/${seq}"))
 	job.Login = []study.Step{{Request: "POST /login", Capture: map[string]study.Capture{"token": {JSON: "token"}}}}
 	engine := mustOpen(t, job)
-	mustRun(t, engine, Burst{Iterations: 30})
+	mustRun(t, engine, burst)
 	return mustTake(t, engine), engine.Secrets()
 }
 
@@ -89,4 +94,18 @@ func TestA401ThatIsNoExpiryIsAFailure(t *testing.T) {
 		wantCounts(t, load, 60, result.Failed{Status: int64(flaky.requests / 10)})
 		equal(t, "logins", flaky.logins, 1)
 	})
+}
+
+func TestA401ThatDoesNotRepeatCostsItsPhaseGoodput(t *testing.T) {
+	flaky := &tokenServer{lasts: 1000, refuses: func(s *tokenServer, _ string) bool { return s.requests%10 == 0 }}
+	const length = 200 * time.Millisecond
+	burst := Burst{Rate: 150, Duration: length, Phases: []study.Phase{{Name: "only", For: study.Duration(length)}}}
+	load, _ := flaky.loadFor(t, Job{Connections: 1, Deadline: time.Minute}, burst)
+	var good int64
+	for _, n := range load.Phases[0].Good {
+		good += n
+	}
+	equal(t, "some were refused", load.Failed.Status > 0, true)
+	equal(t, "failures in the phase", load.Phases[0].Failed, load.Failed)
+	equal(t, "successes that needed no repeat", good, load.OK-load.Failed.Status)
 }

@@ -54,12 +54,21 @@ func (c phaseCounters) start(u *user, due time.Duration) {
 	u.due, u.onTime = due, true
 }
 
+// countRefusal records a 401 that was no expiry. The repeat that showed this is ours, and so is no goodput.
+func (c phaseCounters) countRefusal(u *user, status int) {
+	phase, _ := c.at(u.origin)
+	c[phase].kinds[badStatus]++
+	c[phase].addStatus(status)
+	u.repeated = true
+}
+
 // count records a request's end.
 func (c phaseCounters) count(u *user, k kind, now, deadline time.Duration) {
 	phase, interval := c.at(u.origin)
 	ended, _ := c.at(now + faultSkew)
 	u.disturbed = !c[ended].healthy
-	late := k == success && now-u.origin > deadline
+	late := k == success && (now-u.origin > deadline || u.repeated)
+	u.repeated = false
 	if k == success && !late {
 		c[phase].good[interval]++
 	} else {

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	peer "github.com/coder/websocket"
+
 	"abreast/internal/result"
 	"abreast/internal/study"
 	"abreast/internal/testserver/protocols"
@@ -235,6 +237,22 @@ func TestAWebSocketThatIsReadToItsEndMustCloseNormally(t *testing.T) {
 		wantProblem(t, job, until("&code=1011"), result.Failed{IO: 1}, "the code 1011")
 		wantProblem(t, job, until(""), result.Failed{IO: 1}, "before the end")
 	})
+}
+
+func TestAMessageThatWasPassedOverIsNoResponse(t *testing.T) {
+	job := Job{Connections: 1, URL: serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if conn, err := peer.Accept(w, r, nil); err == nil {
+			_ = conn.Write(r.Context(), peer.MessageText, []byte("price"))
+			_ = conn.Write(r.Context(), peer.MessageText, []byte("heartbeat"))
+			_ = conn.Close(peer.StatusNormalClosure, "")
+		}
+	})}
+	step := sending("/", "")
+	step.Events, step.Expect.Contains = study.AllEvents, []string{"price"}
+	sent, err := SendOnce(t.Context(), job, []study.Step{step})
+	if err != nil || len(sent.Responses[0].Body) > 0 {
+		t.Error(sent, err)
+	}
 }
 
 func serveHTTP2(t *testing.T, secure bool, handler http.HandlerFunc) string {

@@ -201,15 +201,21 @@ func (c closure) Error() string {
 	return fmt.Sprintf("the server closed the WebSocket with the code %d", uint16(c))
 }
 
-// deliver holds a message to the step's checks. One that fails them is passed over, and is only kept to show
+// hold makes a message the user's response, and returns the size of all that its step has received.
+func (w *webSocketSession) hold(u *user, message []byte) (size int64) {
+	size = u.parser.Size + int64(len(message))
+	u.parser.Begin(&w.l.buffers, false, w.l.bytesWanted(u))
+	u.parser.Size = size
+	u.parser.Whole(http.StatusSwitchingProtocols, messageHead, message)
+	return size
+}
+
+// deliver checks a message. One that fails is passed over, and is only kept to show
 // why the step failed, should no other match.
 func (w *webSocketSession) deliver(u *user, message []byte) {
 	l, s := w.l, u.step
 	l.tick()
-	size := u.parser.Size + int64(len(message))
-	u.parser.Begin(&l.buffers, false, l.bytesWanted(u))
-	u.parser.Size = size
-	u.parser.Whole(http.StatusSwitchingProtocols, messageHead, message)
+	size := w.hold(u, message)
 	switch {
 	case len(s.checks)+len(s.captures) > 0 && (l.inspect(u, s.needsBody) != nil || !s.passes(&l.inspection)):
 		u.parser.Begin(&l.buffers, false, maxBodyBytes)
@@ -235,7 +241,7 @@ func (w *webSocketSession) lost(c int, err error) {
 	case u.state == awaiting && u.step.events == study.AllEvents && u.reader.count > 0 && errors.Is(err, normalClosure):
 		w.l.tick()
 		w.l.hangUp(u)
-		u.parser.Status = http.StatusSwitchingProtocols
+		w.hold(u, nil) // and not a message that was passed over, which depends on timing
 		w.l.conclude(u, success, nil)
 	default:
 		w.l.closedByServer(u)

@@ -33,9 +33,10 @@ type user struct {
 	origin   time.Duration // of the latency
 	deadline time.Duration
 	// due is when its iteration was to start, in a burst with phases. onTime is true until a request of that
-	// iteration fails or is late, and disturbed once faults have begun.
-	due               time.Duration
-	onTime, disturbed bool
+	// iteration fails or is late, and disturbed once faults have begun. repeated is true for a request that
+	// was sent again after a 401.
+	due                         time.Duration
+	onTime, disturbed, repeated bool
 	// firstPiece is when a response that comes in several pieces began.
 	firstPiece time.Duration
 	wake       time.Duration
