@@ -18,7 +18,16 @@ type rule struct {
 	merge merging
 	// side says who causes it.
 	side Side
+	sees period
 }
+
+// period is the part of a load that a rule examines.
+type period int
+
+const (
+	untilFaults period = iota // the phases before the first fault, or all of a load that has no phases
+	withFaults                // all of a load that has phases, and no other load
+)
 
 type merging int
 
@@ -31,36 +40,40 @@ const (
 
 // rules are in the order in which findings of one severity are shown.
 var rules = []rule{
-	{"generator-limit", generatorLimit, bySubjectAndWorkload, SideGenerator},
-	{"failed-requests", failedRequests, bySubjectAndWorkload, SideSubject},
-	{"unequal-answers", unequalResponses, bySubjectAndWorkload, SideSubject},
-	{"unequal-answers", unequalUnderLoad, bySubjectAndWorkload, SideSubject},
-	{"unequal-calls", unequalCalls, bySubjectAndWorkload, SideSubject},
-	{"unequal-calls", unequalQueries, bySubjectAndWorkload, SideSubject},
-	{"lost-messages", lostMessages, bySubjectAndWorkload, SideSubject},
-	{"unequal-loads", unequalLoads, byWorkload, SideStudy},
-	{"unequal-limits", unequalLimits, bySubjectAndWorkload, SideStudy},
-	{"unequal-data", unequalData, bySubjectAndWorkload, SideStudy},
-	{"unequal-encoding", unequalEncoding, bySubjectAndWorkload, SideSubject},
-	{"generator-bound", generatorBound, byWorkload, SideGenerator},
-	{"dependency-bound", dependencyBound, byWorkload, SideDependency},
-	{codePacing, pacingBound, byWorkload, SideStudy},
-	{"rate-missed", rateMissed, bySubjectAndWorkload, SideSubject},
-	{"nagle-floor", nagleFloor, bySubjectAndWorkload, SideSubject},
-	{"not-steady", notSteady, bySubjectAndWorkload, SideSubject},
-	{"deferred-work", deferredWork, bySubjectAndWorkload, SideSubject},
-	{"missed-stall", missedStall, bySubjectAndWorkload, SideSubject},
-	{"unequal-connections", unequalConnections, bySubjectAndWorkload, SideSubject},
-	{"uneven-replicas", unevenReplicas, bySubjectAndWorkload, SideStudy},
-	{"leak", descriptorLeak, bySubjectAndWorkload, SideSubject},
-	{"leak", memoryLeak, bySubjectAndWorkload, SideSubject},
-	{"not-our-process", notOurProcess, bySubject, SideStudy},
-	{codeNewWorkload, newWorkload, bySubjectAndWorkload, SideStudy},
-	{"limit-not-reached", limitNotReached, byWorkload, SideStudy},
-	{"coarse-timing", coarseTiming, byWorkload, SideStudy},
-	{"unequal-work", unequalWork, bySubjectAndWorkload, SideStudy},
-	{"several-addresses", severalAddresses, bySubject, SideStudy},
-	{"few-samples", fewSamples, byRun, SideStudy},
+	{"generator-limit", generatorLimit, bySubjectAndWorkload, SideGenerator, untilFaults},
+	{"failed-requests", failedRequests, bySubjectAndWorkload, SideSubject, untilFaults},
+	{"unequal-answers", unequalResponses, bySubjectAndWorkload, SideSubject, untilFaults},
+	{"unequal-answers", unequalUnderLoad, bySubjectAndWorkload, SideSubject, untilFaults},
+	{"unequal-calls", unequalCalls, bySubjectAndWorkload, SideSubject, untilFaults},
+	{"unequal-calls", unequalQueries, bySubjectAndWorkload, SideSubject, untilFaults},
+	{"lost-messages", lostMessages, bySubjectAndWorkload, SideSubject, untilFaults},
+	{"unequal-loads", unequalLoads, byWorkload, SideStudy, untilFaults},
+	{"unequal-limits", unequalLimits, bySubjectAndWorkload, SideStudy, untilFaults},
+	{"unequal-data", unequalData, bySubjectAndWorkload, SideStudy, untilFaults},
+	{"unequal-encoding", unequalEncoding, bySubjectAndWorkload, SideSubject, untilFaults},
+	{"generator-bound", generatorBound, byWorkload, SideGenerator, untilFaults},
+	{"dependency-bound", dependencyBound, byWorkload, SideDependency, untilFaults},
+	{codePacing, pacingBound, byWorkload, SideStudy, untilFaults},
+	{"rate-missed", rateMissed, bySubjectAndWorkload, SideSubject, untilFaults},
+	{"nagle-floor", nagleFloor, bySubjectAndWorkload, SideSubject, untilFaults},
+	{"not-steady", notSteady, bySubjectAndWorkload, SideSubject, untilFaults},
+	{"deferred-work", deferredWork, bySubjectAndWorkload, SideSubject, untilFaults},
+	{"missed-stall", missedStall, bySubjectAndWorkload, SideSubject, untilFaults},
+	{"unequal-connections", unequalConnections, bySubjectAndWorkload, SideSubject, untilFaults},
+	{"uneven-replicas", unevenReplicas, bySubjectAndWorkload, SideStudy, untilFaults},
+	{"leak", descriptorLeak, bySubjectAndWorkload, SideSubject, untilFaults},
+	{"leak", memoryLeak, bySubjectAndWorkload, SideSubject, untilFaults},
+	{"not-our-process", notOurProcess, bySubject, SideStudy, untilFaults},
+	{codeNewWorkload, newWorkload, bySubjectAndWorkload, SideStudy, untilFaults},
+	{"limit-not-reached", limitNotReached, byWorkload, SideStudy, untilFaults},
+	{"coarse-timing", coarseTiming, byWorkload, SideStudy, untilFaults},
+	{"unequal-work", unequalWork, bySubjectAndWorkload, SideStudy, untilFaults},
+	{"several-addresses", severalAddresses, bySubject, SideStudy, untilFaults},
+	{"few-samples", fewSamples, byRun, SideStudy, untilFaults},
+	{"fault-bypassed", faultBypassed, bySubjectAndWorkload, SideStudy, withFaults},
+	{"fallback-responses", fallbackResponses, bySubjectAndWorkload, SideSubject, withFaults},
+	{"rate-missed", lateUnderFaults, bySubjectAndWorkload, SideGenerator, withFaults},
+	{"not-recovered", notRecovered, bySubjectAndWorkload, SideSubject, withFaults},
 }
 
 const codePacing = "pacing-bound"
@@ -129,34 +142,33 @@ func (a *analysis) detect() []*detection {
 	for i := range a.run.Subjects {
 		detections = append(detections, a.detectFailedChecks(&a.run.Subjects[i])...)
 	}
-	detections = append(detections, applyRules(a.cells)...)
+	detections = append(detections, applyRules(rules, a.cells)...)
 	if det := a.noisyMachine(); det != nil {
 		detections = append(detections, det)
 	}
 	return detections
 }
 
-func applyRules(cells []*cell) []*detection {
+func applyRules(rules []rule, cells []*cell) []*detection {
+	healthy := map[*cell]*cell{}
+	for _, c := range cells {
+		healthy[c] = c.beforeFaults()
+	}
 	var detections []*detection
-	apply := func(group int, r rule, c, seen *cell) {
-		for _, s := range seen.trialSets {
-			if det := r.detect(s); det != nil {
-				det.rule, det.group, det.subject, det.workload, det.cell = r, group, s.subject.Name, c.workload, c
-				det.side = cmp.Or(det.sideOverride, r.side)
-				detections = append(detections, det)
+	for i, r := range rules {
+		for _, c := range cells {
+			seen := c
+			if r.sees == untilFaults {
+				seen = healthy[c]
+			} else if len(c.workload.Phases) == 0 {
+				continue
 			}
-		}
-	}
-	healthy := make([]*cell, len(cells))
-	for j, c := range cells {
-		healthy[j] = c.beforeFaults()
-	}
-	for i, r := range slices.Concat(rules, faultRules) {
-		for j, c := range cells {
-			if i < len(rules) {
-				apply(i+1, r, c, healthy[j])
-			} else if healthy[j] != c {
-				apply(i+1, r, c, c)
+			for _, s := range seen.trialSets {
+				if det := r.detect(s); det != nil {
+					det.rule, det.group, det.subject, det.workload, det.cell = r, i+1, s.subject.Name, c.workload, c
+					det.side = cmp.Or(det.sideOverride, r.side)
+					detections = append(detections, det)
+				}
 			}
 		}
 	}

@@ -8,14 +8,6 @@ import (
 	"abreast/internal/result"
 )
 
-// faultRules see the whole of a load with phases, where all other rules see only its healthy beginning.
-var faultRules = []rule{
-	{"fault-bypassed", faultBypassed, bySubjectAndWorkload, SideStudy},
-	{"fallback-responses", fallbackResponses, bySubjectAndWorkload, SideSubject},
-	{"rate-missed", lateUnderFaults, bySubjectAndWorkload, SideGenerator},
-	{"not-recovered", notRecovered, bySubjectAndWorkload, SideSubject},
-}
-
 // faultBypassed detects a subject that would look immune only because it has the dependency's real address.
 func faultBypassed(s *trialSet) *detection {
 	for _, t := range s.trials {

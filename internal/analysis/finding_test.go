@@ -135,6 +135,21 @@ func deferring(seconds float64) change {
 func compressing(t *result.Trial) { t.Load.Encodings = []string{"gzip"} }
 func sliced(t *result.Trial)      { t.SliceSeconds = 0.05 }
 
+// faulted gives a load the three phases of withPhases. The last misses some of its 10,000 iterations.
+func faulted(missed int64) change {
+	return func(t *result.Trial) {
+		figures := result.Figures{OK: 10000, Latency: latencyOf(1000, 1.6)}
+		t.Load.Pace, t.Load.DeadlineMillis = &result.Pace{Rate: 10000, Planned: 30000, Started: 30000}, 100
+		t.Load.Phases = []result.Phase{
+			{Name: "before", Seconds: 1, Figures: figures, Good: []int64{10000}, Missed: []int64{0}},
+			{Name: "outage", Seconds: 1, Figures: figures, Good: []int64{10000}, Missed: []int64{0}, Faults: map[string]string{"db": "down"}},
+			{Name: "after", Seconds: 1, Figures: figures, Good: []int64{10000 - missed}, Missed: []int64{missed}},
+		}
+	}
+}
+
+func withPhases(r *result.Run) { r.Workloads[0].Phases = []string{"before", "outage", "after"} }
+
 func dying(kind result.FailureKind) change {
 	return inRounds(1, func(t *result.Trial) {
 		t.Failure = &result.Failure{Kind: kind, Message: "b exited.", Log: "last words"}
@@ -281,6 +296,13 @@ var findingCases = []struct {
 	{name: "a fine drain", both: draining(1000, 0.05), run: shape(result.ShapeDrain)},
 	{name: "neither broke", both: breaking(""), run: shape(result.ShapeBreakpoint), want: "limit-not-reached note", voids: "breakpoint"},
 	{name: "one never broke", both: breaking("errors"), b: all(breaking(""), func(t *result.Trial) { t.Breakpoint.Connections = 900 }), run: shape(result.ShapeBreakpoint), want: "limit-not-reached note"},
+	{name: "a fault that both recover from", both: faulted(0), run: withPhases},
+	{name: "no recovery", both: faulted(0), b: faulted(5000), run: withPhases, want: "not-recovered warning", says: "after the faults of outage ended"},
+	{name: "a fallback under faults", both: faulted(0), b: func(t *result.Trial) {
+		t.Differences = []result.Difference{{Request: "GET /", Where: "body", UnderLoad: true, UnderFaults: true}}
+	}, run: withPhases, want: "fallback-responses warning", voids: "throughput throughput throughput"},
+	{name: "a bypassed proxy", both: faulted(0), b: using(result.DependencyUse{Name: "db", Bypassed: true}), run: withPhases, want: "fault-bypassed invalid",
+		voids: strings.TrimSpace(strings.Repeat("throughput latency_p95 rss_peak ", 4))},
 	{name: "a search ended by the generator", both: func(t *result.Trial) { t.Capacity = &result.Capacity{Requests: 9e4, Bound: result.BoundByGenerator} }, run: shape(result.ShapeCapacity), want: "generator-bound warning", voids: "capacity"},
 }
 

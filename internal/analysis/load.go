@@ -22,7 +22,7 @@ func LoadFindings(load *result.Load, thresholds []result.Threshold) []Finding {
 	}, false)
 	x.howToExpect = "with --expect-status"
 	// Whoever asks for a rate needs no note that it set the throughput.
-	detections := slices.DeleteFunc(applyRules(x.cells), func(det *detection) bool { return det.code == codePacing && det.severity == SeverityNote })
+	detections := slices.DeleteFunc(applyRules(rules, x.cells), func(det *detection) bool { return det.code == codePacing && det.severity == SeverityNote })
 	findings := merge(detections)
 	for i := range findings {
 		f := &findings[i]

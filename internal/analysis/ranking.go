@@ -122,14 +122,13 @@ func (a *analysis) biasAmongAll() detectionIndex {
 	}
 	a.allRivals = true
 	defer func() { a.allRivals = false }()
-	ofRivals := func(det *detection) bool {
-		return slices.Contains([]string{"unequal-limits", "unequal-data", "unequal-encoding"}, det.code)
-	}
-	further := slices.DeleteFunc(applyRules(a.cells), func(det *detection) bool { return !ofRivals(det) })
+	pairwise := []string{"unequal-limits", "unequal-data", "unequal-encoding"}
+	kept := slices.DeleteFunc(slices.Clone(a.detections), func(det *detection) bool { return slices.Contains(pairwise, det.code) })
+	redone := applyRules(slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return !slices.Contains(pairwise, r.code) }), a.cells)
 	if a.checksForRegression() {
-		a.attributeToRevisions(further)
+		a.attributeToRevisions(redone)
 	}
-	return indexDetections(append(slices.DeleteFunc(slices.Clone(a.detections), ofRivals), further...))
+	return indexDetections(append(kept, redone...))
 }
 
 // comparePairs decides, on the rounds up to a look, the pairs that were still measured then. A pair that
