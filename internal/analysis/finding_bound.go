@@ -23,7 +23,7 @@ func generatorBound(s *trialSet) *detection {
 		advice: "Give the generator more cores or the subjects fewer (limits.cpus), or use a heavier request. CPU per request can still be compared.",
 	}
 	if t := s.usually(func(t *result.Trial) bool { return t.Capacity != nil && t.Capacity.Bound == result.BoundByGenerator }); t != nil {
-		det.message = fmt.Sprintf("The generator was saturated at %s req/s, before %s did, so the capacity is at least that.", number.Short(t.Capacity.Requests), t.Subject)
+		det.message = fmt.Sprintf("The generator was saturated at %s req/s, before %s was, so the capacity is at least that.", number.Short(t.Capacity.Requests), t.Subject)
 		return det
 	}
 	t := s.usually((*result.Trial).GeneratorSaturated)

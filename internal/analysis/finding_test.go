@@ -303,7 +303,7 @@ var findingCases = []struct {
 	}, run: withPhases, want: "fallback-responses warning", voids: "throughput throughput throughput"},
 	{name: "a bypassed proxy", both: faulted(0), b: using(result.DependencyUse{Name: "db", Bypassed: true}), run: withPhases, want: "fault-bypassed invalid",
 		voids: strings.TrimSpace(strings.Repeat("throughput latency_p95 rss_peak ", 4))},
-	{name: "a search ended by the generator", both: func(t *result.Trial) { t.Capacity = &result.Capacity{Requests: 9e4, Bound: result.BoundByGenerator} }, run: shape(result.ShapeCapacity), want: "generator-bound warning", voids: "capacity"},
+	{name: "a search ended by the generator", both: func(t *result.Trial) { t.Capacity = &result.Capacity{Requests: 9e4, Bound: result.BoundByGenerator} }, run: shape(result.ShapeCapacity), want: "generator-bound warning", says: "saturated at 90,000 req/s, before a was,", voids: "capacity"},
 }
 
 func shape(s result.Shape) func(*result.Run) { return func(r *result.Run) { r.Workloads[0].Shape = s } }
