@@ -48,7 +48,7 @@ func (a *analysis) newComparison(r *row, subject, baseline string) *comparison {
 	last := ours[len(ours)-1].Round
 	c := &comparison{row: r, base: 1, alpha: a.alphaOf(subject, baseline, last), bias: a.byScope.on(r, subject).against(a.byScope.on(r, baseline))}
 	if r.cell != nil {
-		c.set = r.cell.trialSets[slices.IndexFunc(r.cell.trialSets, func(s *trialSet) bool { return s.subject.Name == subject })]
+		c.set = r.cell.trialSetOf(subject)
 	}
 	c.Comparison = Comparison{Subject: subject, Baseline: baseline, Measure: r.Measure, Rounds: min(len(ours), len(theirs)), Values: []RoundValue{}, Findings: c.codes}
 

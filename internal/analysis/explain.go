@@ -63,7 +63,7 @@ func (a *analysis) explain(s *Summary) {
 				continue
 			}
 			p := pair{set, set.baseline, cpu[set], latency[set]}
-			profiled := p.rounds(profiles.has, cpuOf)
+			profiled := p.rounds(hasProfile, cpuOf)
 			var functions []*cost
 			if profiled != nil && (a.run.Revisions || profiles.sameProgram(profiled)) {
 				functions = profiles.functions(profiled)
@@ -141,7 +141,7 @@ func decideCosts(family []*cost) []*cost {
 func (p pair) rounds(usable func(*result.Trial) bool, whole func(*result.Trial) float64) *rounds {
 	r := &rounds{pair: p}
 	for side, set := range []*trialSet{p.ours, p.theirs} {
-		r.trials[side] = slices.DeleteFunc(slices.Clone(set.trials), func(t *result.Trial) bool { return successes(t) == 0 || !usable(t) || whole(t) <= 0 })
+		r.trials[side] = slices.DeleteFunc(slices.Clone(set.trials), func(t *result.Trial) bool { return t.Successes() == 0 || !usable(t) || whole(t) <= 0 })
 	}
 	paired := !p.ours.unpaired
 	for side := range r.trials {
@@ -214,21 +214,10 @@ func (r *rounds) least(of func(*result.Trial) float64) float64 {
 	return min(v.ours.Mean(), v.theirs.Mean())
 }
 
-// successes counts a trial's successful requests, or the messages of a drain.
-func successes(t *result.Trial) float64 {
-	switch {
-	case t.Load != nil:
-		return float64(t.Load.OK)
-	case t.Drain != nil:
-		return float64(t.Drain.Messages)
-	}
-	return 0
-}
-
 // cpuOf is a trial's CPU in µs for each successful request, or 0 if that was not measured.
 func cpuOf(t *result.Trial) float64 {
-	if t.Usage == nil || successes(t) == 0 {
+	if t.Usage == nil || t.Successes() == 0 {
 		return 0
 	}
-	return t.Usage.CPUSeconds * 1e6 / successes(t)
+	return t.Usage.CPUSeconds * 1e6 / t.Successes()
 }

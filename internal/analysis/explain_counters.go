@@ -100,8 +100,12 @@ func (p pair) cpuCosts() (costs []*cost) {
 // processCosts compares the processes of subjects that have several, by name.
 func (r *rounds) processCosts() (costs []*cost) {
 	const mostProcesses = 8
+	trials := slices.Concat(r.trials[0], r.trials[1])
+	if !slices.ContainsFunc(trials, func(t *result.Trial) bool { return len(t.Counters.Processes) > 1 }) {
+		return nil
+	}
 	total := map[string]float64{}
-	for _, t := range slices.Concat(r.trials[0], r.trials[1]) {
+	for _, t := range trials {
 		for name, seconds := range t.Counters.Processes {
 			total[name] += seconds
 		}
@@ -111,9 +115,6 @@ func (r *rounds) processCosts() (costs []*cost) {
 		e := counter(CounterProcess, "process "+name, "µs")
 		e.Of = name
 		costs = append(costs, r.compareCPU(e, func(t *result.Trial) float64 { return t.Counters.Processes[name] / t.Counters.CPUSeconds * cpuOf(t) }))
-	}
-	if !slices.ContainsFunc(slices.Concat(r.trials[0], r.trials[1]), func(t *result.Trial) bool { return len(t.Counters.Processes) > 1 }) {
-		return nil
 	}
 	return costs
 }
@@ -130,15 +131,15 @@ func (p pair) systemCosts() (costs []*cost) {
 	if r == nil {
 		return nil
 	}
-	faults := r.compare(counter(CounterPageFaults, "page faults", "faults"), func(t *result.Trial) float64 { return float64(t.Counters.PageFaults) / successes(t) })
+	faults := r.compare(counter(CounterPageFaults, "page faults", "faults"), func(t *result.Trial) float64 { return float64(t.Counters.PageFaults) / t.Successes() })
 	// A fault takes about a microsecond, so fewer than these are not worth a hundredth of the CPU.
 	faults.margin = max(faults.margin, leastPart*r.least(cpuOf))
-	queue := r.compare(counter(CounterRunQueue, "waiting for a core", "µs"), func(t *result.Trial) float64 { return t.Counters.RunQueueSeconds * 1e6 / successes(t) })
+	queue := r.compare(counter(CounterRunQueue, "waiting for a core", "µs"), func(t *result.Trial) float64 { return t.Counters.RunQueueSeconds * 1e6 / t.Successes() })
 	queue.margin = max(queue.margin, p.ours.run.Margin*r.least(cpuOf))
 	costs = append(costs, faults, queue)
 	if r := p.rounds(func(t *result.Trial) bool { return hasCounters(t) && t.Counters.Collector != nil }, unweighted); r != nil {
 		costs = append(costs, r.compare(counter(CounterCollections, "collections", "collections"), func(t *result.Trial) float64 {
-			return float64(t.Counters.Collector.Collections) / successes(t)
+			return float64(t.Counters.Collector.Collections) / t.Successes()
 		}))
 	}
 	return costs
@@ -190,9 +191,9 @@ func dependencyNames(t *result.Trial) (names []string) {
 	return names
 }
 
-// useOf gives a trial's dependency of one of some names. It is empty if its subject has none.
-func useOf(t *result.Trial, names []string) result.DependencyUse {
-	for _, d := range t.Dependencies {
+// useOf returns the first dependency that has one of the names, or the zero value.
+func useOf(dependencies []result.DependencyUse, names []string) result.DependencyUse {
+	for _, d := range dependencies {
 		if slices.Contains(names, d.Name) {
 			return d
 		}
@@ -214,7 +215,7 @@ func (r *rounds) counterparts() (all [][]string) {
 		if slices.Contains(slices.Concat(all...), name) {
 			continue
 		}
-		builtin, names := r.dependency([]string{name}).Builtin, []string{name}
+		builtin, names := useOf(r.dependencies(), []string{name}).Builtin, []string{name}
 		if ours, theirs := ofKind(0, builtin), ofKind(1, builtin); len(ours) == 1 && len(theirs) == 1 {
 			names = lists.AppendNew(names, ours[0], theirs[0])
 		}
@@ -230,13 +231,9 @@ func (r *rounds) dependencies() (all []result.DependencyUse) {
 	return all
 }
 
-func (r *rounds) dependency(names []string) result.DependencyUse {
-	return useOf(&result.Trial{Dependencies: r.dependencies()}, names)
-}
-
 // titleOf gives a dependency a title that no other has.
 func (r *rounds) titleOf(names []string) string {
-	use := r.dependency(names)
+	use := useOf(r.dependencies(), names)
 	if slices.ContainsFunc(r.dependencies(), func(d result.DependencyUse) bool { return slices.Contains(names, d.Name) != (d.Title() == use.Title()) }) {
 		return names[0]
 	}
@@ -249,11 +246,11 @@ func (p pair) dependencyCosts() (costs []*cost) {
 		return nil
 	}
 	for _, names := range r.counterparts() {
-		use, title, name := r.dependency(names), r.titleOf(names), strings.Join(names, " and ")
+		use, title, name := useOf(r.dependencies(), names), r.titleOf(names), strings.Join(names, " and ")
 		calls := counter(CounterCalls, "calls to "+name, use.CallNoun()+"s")
 		used := counter(CounterDependencyCPU, "CPU of "+name, "µs")
 		calls.Of, calls.Title, used.Of, used.Title = name, title, name, title
-		cpu := func(t *result.Trial) float64 { return useOf(t, names).CPUSeconds * 1e6 / successes(t) }
+		cpu := func(t *result.Trial) float64 { return useOf(t.Dependencies, names).CPUSeconds * 1e6 / t.Successes() }
 		// The subject's own CPU keeps the whole above 0 for a subject that leaves the dependency idle.
 		if weighted := p.rounds(anyTrial, func(t *result.Trial) float64 { return cpu(t) + cpuOf(t) }); weighted != nil {
 			c := weighted.compare(used, cpu)
@@ -261,9 +258,9 @@ func (p pair) dependencyCosts() (costs []*cost) {
 			costs = append(costs, c)
 		}
 		// A subject without the dependency makes no calls to it. Calls that were not counted are unknown.
-		if known := p.rounds(func(t *result.Trial) bool { d := useOf(t, names); return d.Name == "" || d.Calls != nil }, unweighted); known != nil {
+		if known := p.rounds(func(t *result.Trial) bool { d := useOf(t.Dependencies, names); return d.Name == "" || d.Calls != nil }, unweighted); known != nil {
 			costs = append(costs, known.compare(calls, func(t *result.Trial) float64 {
-				return float64(*cmp.Or(useOf(t, names).Calls, new(int64))) / successes(t)
+				return float64(*cmp.Or(useOf(t.Dependencies, names).Calls, new(int64))) / t.Successes()
 			}))
 		}
 	}

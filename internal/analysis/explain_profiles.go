@@ -27,7 +27,7 @@ type shares struct {
 
 func newProfiles() *profiles { return &profiles{shares: map[*result.Trial]*shares{}} }
 
-func (p *profiles) has(t *result.Trial) bool {
+func hasProfile(t *result.Trial) bool {
 	return t.Profile != nil && len(t.Profile.Stacks) > 0 && cpuOf(t) > 0
 }
 
@@ -61,7 +61,7 @@ func (p *profiles) eachStack(r *rounds, visit func(side, round int, frames []*re
 
 // alone is the profiled rounds of one subject, with no baseline. It is nil if there are none.
 func (p *profiles) alone(set *trialSet) *rounds {
-	r := pair{ours: set, theirs: set}.rounds(p.has, cpuOf)
+	r := pair{ours: set, theirs: set}.rounds(hasProfile, cpuOf)
 	if r != nil {
 		r.theirs, r.trials[1] = nil, nil
 	}
@@ -73,19 +73,16 @@ func (p *profiles) breakdown(set *trialSet) (CPUBreakdown, bool) {
 	out := CPUBreakdown{Subject: set.subject.Name, Workload: set.cell.workload.Name, Params: set.cell.params, Kind: KindGroup}
 	self := pair{ours: set, theirs: set}
 	all := self.rounds(anyTrial, cpuOf)
+	if all == nil {
+		return out, false
+	}
+	cpu := math.Exp(figuresOf(all.trials[0], cpuOf).Log().Mean())
 	add := func(r *rounds, name string, share func(*result.Trial) float64) {
-		var shares, cpu stats.Sample
-		for _, t := range r.trials[0] {
-			shares = append(shares, share(t))
-		}
-		for _, t := range all.trials[0] {
-			cpu = append(cpu, cpuOf(t))
-		}
-		if shares.Mean() > 0 {
-			out.Parts = append(out.Parts, CPUPart{name, shares.Mean() * math.Exp(cpu.Log().Mean())})
+		if mean := figuresOf(r.trials[0], share).Mean(); mean > 0 {
+			out.Parts = append(out.Parts, CPUPart{name, mean * cpu})
 		}
 	}
-	if r := self.rounds(p.has, cpuOf); r != nil {
+	if r := self.rounds(hasProfile, cpuOf); r != nil {
 		for _, group := range cpugroup.All {
 			add(r, string(group), func(t *result.Trial) float64 { return p.of(t).groups[group] })
 		}
@@ -96,6 +93,13 @@ func (p *profiles) breakdown(set *trialSet) (CPUBreakdown, bool) {
 		}
 	}
 	return out, len(out.Parts) > 0
+}
+
+func figuresOf(trials []*result.Trial, of func(*result.Trial) float64) (figures stats.Sample) {
+	for _, t := range trials {
+		figures = append(figures, of(t))
+	}
+	return figures
 }
 
 func (p *profiles) groups(r *rounds) (costs []*cost) {

@@ -231,15 +231,16 @@ func missedStall(s *trialSet) *detection {
 
 // deferredWork sees a subject that leaves work until after its load. An ordinary exit takes far less.
 func deferredWork(s *trialSet) *detection {
-	var starts, late []*result.Deferred
+	var starts int
+	var late []*result.Deferred
 	for _, t := range s.trials {
 		if t.Usage != nil && t.Usage.Deferred != nil {
-			if starts = append(starts, t.Usage.Deferred); t.Usage.Deferred.CPUSeconds >= max(0.4, 0.1*t.Usage.Deferred.LoadCPUSeconds) {
+			if starts++; t.Usage.Deferred.CPUSeconds >= max(0.4, 0.1*t.Usage.Deferred.LoadCPUSeconds) {
 				late = append(late, t.Usage.Deferred)
 			}
 		}
 	}
-	if 2*len(late) <= len(starts) {
+	if 2*len(late) <= starts {
 		return nil
 	}
 	d := late[len(late)/2]

@@ -80,7 +80,7 @@ func newIndex(record *result.Record, unpaired bool) *index {
 				s.fill(rounds[key{w.Name, params.String(), s.subject.Name}])
 				c.trialSets = append(c.trialSets, s)
 			}
-			c.link(x.baselines)
+			c.link()
 			x.cells = append(x.cells, c)
 		}
 	}
@@ -126,15 +126,18 @@ func brokeByDesign(t *result.Trial) bool {
 	return t.Breakpoint != nil && (t.Failure.Kind == result.FailedDied || t.Failure.Kind == result.FailedMemory)
 }
 
-func (c *cell) link(baselines map[string]string) {
-	named := map[string]*trialSet{}
-	for _, s := range c.trialSets {
-		named[s.subject.Name] = s
+// trialSetOf returns nil for a name that no subject has.
+func (c *cell) trialSetOf(subject string) *trialSet {
+	if i := slices.IndexFunc(c.trialSets, func(s *trialSet) bool { return s.subject.Name == subject }); i >= 0 {
+		return c.trialSets[i]
 	}
+	return nil
+}
+
+// link points each trial set to its baseline's.
+func (c *cell) link() {
 	for _, s := range c.trialSets {
-		if name, ok := baselines[s.subject.Name]; ok {
-			s.baseline = named[name]
-		}
+		s.baseline = c.trialSetOf(s.baselines[s.subject.Name])
 	}
 }
 

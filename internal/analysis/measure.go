@@ -143,7 +143,7 @@ func (a *analysis) poolStarts(r *row, subject int) {
 			if first == nil {
 				first = t.Start
 			}
-			if value, ok := r.metric.OfStart(t.Start); ok && sameLimits(first, t.Start) {
+			if value, ok := r.metric.OfStart(t.Start); ok && changesIn(first.Settings, t.Start.Settings, "cpus", "memory", "limits", "replicas") == nil {
 				rounds[t.Round] = append(rounds[t.Round], value)
 			}
 		}
@@ -151,10 +151,6 @@ func (a *analysis) poolStarts(r *row, subject int) {
 	for _, round := range slices.Sorted(maps.Keys(rounds)) {
 		r.add(a.run.Subjects[subject].Name, round, rounds[round].Mean())
 	}
-}
-
-func sameLimits(a, b *result.Start) bool {
-	return !slices.ContainsFunc([]string{"cpus", "memory", "limits", "replicas"}, func(key string) bool { return a.Settings[key] != b.Settings[key] })
 }
 
 // addRow adds each subject's result, and its comparison with its baseline.

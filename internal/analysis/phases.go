@@ -94,7 +94,7 @@ func (c *cell) beforeFaults() *cell {
 		}
 		healthy.trialSets = append(healthy.trialSets, &own)
 	}
-	healthy.link(c.trialSets[0].baselines)
+	healthy.link()
 	return healthy
 }
 

@@ -319,25 +319,14 @@ type GateCheck struct {
 // a failed gate or an invalid finding; else 4 for a gate that could check nothing, or that is
 // unclear and was asked to fail; else 0.
 func (s *Summary) ExitStatus() int {
-	if len(s.Failures) > 0 {
-		return result.ExitFailed
-	}
-	for _, f := range s.Findings {
-		if f.Severity == SeverityInvalid {
-			return result.ExitInvalid
-		}
-	}
-	for _, t := range s.Thresholds {
-		if !t.Held {
-			return result.ExitInvalid
-		}
-	}
 	switch {
-	case s.Gate == nil:
-		return result.ExitOK
-	case s.Gate.Outcome == GateFailed:
+	case len(s.Failures) > 0:
+		return result.ExitFailed
+	case slices.ContainsFunc(s.Findings, func(f Finding) bool { return f.Severity == SeverityInvalid }),
+		slices.ContainsFunc(s.Thresholds, func(t ThresholdOutcome) bool { return !t.Held }),
+		s.Gate != nil && s.Gate.Outcome == GateFailed:
 		return result.ExitInvalid
-	case s.Gate.FailsAsUnclear():
+	case s.Gate != nil && s.Gate.FailsAsUnclear():
 		return result.ExitUnclear
 	}
 	return result.ExitOK

@@ -20,17 +20,6 @@ func (d *DependencyUse) Title() string { return cmp.Or(databases[d.Builtin].prod
 // CallNoun is the word for one of its Calls: "statement", "command" or "call".
 func (d *DependencyUse) CallNoun() string { return cmp.Or(databases[d.Builtin].call, "call") }
 
-// successes counts a trial's successful requests, or the messages of a drain.
-func (t *Trial) successes() float64 {
-	switch {
-	case t.Load != nil:
-		return float64(t.Load.OK)
-	case t.Drain != nil:
-		return float64(t.Drain.Messages)
-	}
-	return 0
-}
-
 // toHundredths rounds a number of calls. A pool's occasional ping would otherwise make equal subjects
 // differ, and no gate of 0% could pass.
 func toHundredths(calls float64) float64 { return math.Round(calls*100) / 100 }
@@ -43,7 +32,7 @@ func callsPerRequest(t *Trial) (float64, bool) {
 			calls, counted = calls+float64(*d.Calls), true
 		}
 	}
-	each, ok := quotient(calls, t.successes())
+	each, ok := quotient(calls, t.Successes())
 	if t.Load != nil && len(t.Load.Phases) > 0 {
 		each, ok = quotient(calls, float64(t.Load.Requests()))
 	}
@@ -56,6 +45,6 @@ func dependencyCPUPerRequest(t *Trial) (float64, bool) {
 	for _, d := range t.Dependencies {
 		seconds, measured = seconds+d.CPUSeconds, measured || d.Cores > 0
 	}
-	each, ok := quotient(seconds*1e6, t.successes())
+	each, ok := quotient(seconds*1e6, t.Successes())
 	return each, ok && measured
 }

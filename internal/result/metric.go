@@ -184,15 +184,10 @@ func quotient(a, b float64) (float64, bool) {
 
 // cpuPerRequest is for each successful request, or for each message of a drain.
 func cpuPerRequest(t *Trial) (float64, bool) {
-	switch {
-	case t.Usage == nil || t.Usage.CPUSeconds <= 0:
+	if t.Usage == nil || t.Usage.CPUSeconds <= 0 {
 		return 0, false
-	case t.Load != nil:
-		return quotient(t.Usage.CPUSeconds*1e6, float64(t.Load.OK))
-	case t.Drain != nil:
-		return quotient(t.Usage.CPUSeconds*1e6, float64(t.Drain.Messages))
 	}
-	return 0, false
+	return quotient(t.Usage.CPUSeconds*1e6, t.Successes())
 }
 
 func cpuUsed(t *Trial) (float64, bool) {

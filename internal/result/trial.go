@@ -45,6 +45,17 @@ type Trial struct {
 	Failure *Failure `json:"failure,omitempty"`
 }
 
+// Successes counts a trial's successful requests, or the messages of a drain.
+func (t *Trial) Successes() float64 {
+	switch {
+	case t.Load != nil:
+		return float64(t.Load.OK)
+	case t.Drain != nil:
+		return float64(t.Drain.Messages)
+	}
+	return 0
+}
+
 // Start is what one fresh start of a subject showed.
 type Start struct {
 	// StartupMillis runs from just before the exec to the first successful response.

@@ -54,7 +54,8 @@ func (s Setting) Shortest(cell *model.Cell, latencies []Latency, bounds ...Bound
 		b.raise(s.Slice, "that was asked for")
 		return b
 	}
-	if !MayBeFine(cell) {
+	// A dependency may still be at work after a response, and probing one takes longer than a fine slice.
+	if !cell.SingleRequests() || cell.Pacing.Open() || len(cell.Start.Dependencies) > 0 {
 		b.raise(UsualSlice, "")
 	}
 	for _, bound := range bounds {
@@ -82,12 +83,6 @@ func brief(d time.Duration) string {
 		return number.InUnit(d.Seconds(), "s")
 	}
 	return number.InUnit(result.Millis(d), "ms")
-}
-
-// MayBeFine reports whether a cell's load allows slices under the usual length. A dependency may be at
-// work after a response, and it takes longer than that to probe one.
-func MayBeFine(cell *model.Cell) bool {
-	return cell.SingleRequests() && !cell.Pacing.Open() && len(cell.Start.Dependencies) == 0
 }
 
 // Turns divides a window into equal slices of at least some length. At a fixed rate each holds a whole

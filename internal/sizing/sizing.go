@@ -78,11 +78,12 @@ type Measured struct {
 func Of(record *result.Record, summary *analysis.Summary, request Request) *Result {
 	out := &Result{Request: request, Sizes: []Size{}}
 	for _, w := range record.Run.Workloads {
+		if w.Shape != result.ShapeCapacity {
+			continue
+		}
 		for _, params := range w.Cells {
 			for _, subject := range record.Run.Subjects {
-				if w.Shape == result.ShapeCapacity {
-					out.Sizes = append(out.Sizes, cell{record, summary, subject.Name, w.Name, params}.size(request))
-				}
+				out.Sizes = append(out.Sizes, cell{record, summary, subject.Name, w.Name, params}.size(request))
 			}
 		}
 	}
@@ -130,12 +131,13 @@ func (c cell) size(request Request) Size {
 	}
 	s.Measured = Measured{Cores: trials[0].Usage.Cores, Capacity: capacity.Value, MemoryBytes: memory.Value, Busy: busy(trials)}
 	copies := func(capacity float64) float64 { return request.Rate / ((1 - Headroom) * capacity) }
-	if limit := otherLimit(capacity, s.Measured); limit != "" && copies(capacity.Value) > 1 {
+	switch limit := otherLimit(capacity, s.Measured); {
+	case limit != "" && copies(capacity.Value) > 1:
 		s.Refused = limit
 		return s
-	} else if limit != "" { // what was measured is enough, and how much less would do is unknown
+	case limit != "": // The measured size is enough, and how much less would do is unknown.
 		s.Cores, s.AtMost = new(s.Measured.Cores), true
-	} else {
+	default:
 		s.Cores, s.AtMost = new(s.Measured.Cores*copies(capacity.Value)), capacity.Void
 		if s.RatePerCore = request.Rate / *s.Cores; capacity.Low != nil {
 			s.Low, s.High = new(s.Measured.Cores*copies(*capacity.High)), new(s.Measured.Cores*copies(*capacity.Low))
