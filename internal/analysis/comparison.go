@@ -202,37 +202,3 @@ func (c *comparison) decide(family stats.Correction, winning, margin float64) {
 		c.Verdict, c.RoundsNeeded = Unclear, c.SampleSize(c.Rounds, MostRounds, room, stats.Alpha, power)
 	}
 }
-
-// paced is true where the study itself sets the figure of both subjects.
-func (c *comparison) paced() bool { return c.meaningless() && c.byPacing }
-
-// named returns the name, among those given, under which the comparison is judged or gated.
-func (c *comparison) named(names []string) (string, bool) {
-	if !c.row.standsFor() {
-		return "", false
-	}
-	if slices.Contains(names, c.Metric) {
-		return c.Metric, true
-	}
-	return "throughput", c.row.cell != nil && c.Metric == headline(c.row.cell.workload) && slices.Contains(names, "throughput")
-}
-
-// selected returns the comparisons of the named metrics. It leaves out a throughput that the study itself
-// sets, provided that the cell has another metric of speed or cost.
-func (a *analysis) selected(names []string) []*comparison {
-	type key struct {
-		cell    *cell
-		subject string
-	}
-	var out []*comparison
-	judgeable := map[key]bool{}
-	for _, c := range a.comparisons {
-		if _, ok := c.named(names); ok {
-			out = append(out, c)
-			if !c.paced() && c.row.metric.Unit != "bytes" {
-				judgeable[key{c.row.cell, c.Subject}] = true
-			}
-		}
-	}
-	return slices.DeleteFunc(out, func(c *comparison) bool { return c.paced() && judgeable[key{c.row.cell, c.Subject}] })
-}

@@ -28,24 +28,6 @@ func (c *cell) phaseRows() (out []*row) {
 	return out
 }
 
-// standsFor reports whether a row is one by which its metric is judged and gated. Where a workload has
-// phases, each stands for itself, and goodput takes the place of throughput.
-func (r *row) standsFor() bool {
-	switch {
-	case r.Step != "":
-		return false
-	case r.cell == nil || len(r.cell.workload.Phases) == 0:
-		return true
-	}
-	return r.Metric != "throughput" && (r.Phase != "" || r.metric.OfFigures == nil && r.metric.OfPhase == nil)
-}
-
-// judges reports whether the overall verdict may rest on a row. Under a fault, a quick error would win on
-// latency, so that counts only where the study asks for it.
-func (a *analysis) judges(r *row) bool {
-	return !r.disturbed || r.metric.Quantile == 0 || !a.judgesByDefault()
-}
-
 // leastDifference is the smallest that matters for a metric that may lie near 0, whatever its ratio. It is 0 for any other.
 func (r *row) leastDifference() (least float64) {
 	if r.Metric != "goodput" && r.Metric != metricRecovery {

@@ -143,6 +143,21 @@ func (a *analysis) voidingCodes(some []Comparison) []string {
 	return codes
 }
 
+func title(metric string) string {
+	if m := result.MetricNamed(metric); m != nil {
+		return m.Title
+	}
+	return metric
+}
+
+func titles(metrics []string) []string {
+	out := make([]string, len(metrics))
+	for i, name := range metrics {
+		out[i] = title(name)
+	}
+	return out
+}
+
 func metricNames(some []Comparison) []string {
 	var names []string
 	for _, c := range some {
