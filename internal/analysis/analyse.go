@@ -19,8 +19,9 @@ type analysis struct {
 	byScope     detectionIndex
 	results     []Result
 	comparisons []*comparison
-	// rows holds those whose subjects can be compared, and noises what has been pooled over a grid's points.
-	rows   map[rowKey]*row
+	// rows holds the rows by which subjects can be ranked.
+	rows map[rowKey]*row
+	// noises caches the variances that were pooled over a grid's points.
 	noises map[noiseKey]stats.Variance
 }
 

@@ -11,8 +11,8 @@ import (
 // detectionIndex finds the detections that affect a figure.
 type detectionIndex struct {
 	at map[scopeKey][]*detection
-	// faults gives the codes of each subject's invalid findings.
-	faults map[string][]string
+	// invalid gives the codes of each subject's invalid findings.
+	invalid map[string][]string
 	// voiding holds the codes of the findings that void any figure.
 	voiding map[string]bool
 }
@@ -25,7 +25,7 @@ type scopeKey struct {
 }
 
 func indexDetections(detections []*detection) detectionIndex {
-	m := detectionIndex{at: map[scopeKey][]*detection{}, faults: map[string][]string{}, voiding: map[string]bool{}}
+	m := detectionIndex{at: map[scopeKey][]*detection{}, invalid: map[string][]string{}, voiding: map[string]bool{}}
 	for _, det := range detections {
 		at := scopeKey{det.subject, det.workload, det.cell}
 		switch {
@@ -41,7 +41,7 @@ func indexDetections(detections []*detection) detectionIndex {
 			m.at[at] = append(m.at[at], det)
 		}
 		if det.severity == SeverityInvalid {
-			m.faults[det.subject] = lists.AppendNew(m.faults[det.subject], det.code)
+			m.invalid[det.subject] = lists.AppendNew(m.invalid[det.subject], det.code)
 		}
 		if det.severity == SeverityInvalid || len(det.voids) > 0 {
 			m.voiding[det.code] = true
@@ -62,7 +62,7 @@ func (m detectionIndex) of(subject string, c *cell) []*detection {
 // unshared reports whether the other subject is free of a detection's finding.
 func (m detectionIndex) unshared(det *detection, other string) bool {
 	return !slices.ContainsFunc(m.of(other, det.cell), func(o *detection) bool { return o.code == det.code }) &&
-		!slices.Contains(m.faults[other], det.code)
+		!slices.Contains(m.invalid[other], det.code)
 }
 
 // bias is what the findings do to one figure, or to one comparison.

@@ -30,8 +30,8 @@ type comparison struct {
 	base float64
 	// least is the smallest difference that matters, where a relative margin would allow none.
 	least float64
-	// pooled is true where the estimate borrows the noise of a grid's other points, and forRanking where
-	// it only serves the ranking, which gives no advice on rounds.
+	// pooled is true where the variance was pooled over a grid's points. forRanking is true where the
+	// comparison only serves the ranking, which gives no advice on rounds.
 	pooled, forRanking bool
 	bias
 }
@@ -173,22 +173,22 @@ func (c *comparison) band(margin float64) (below, above float64) {
 func (c *comparison) isWinner(family stats.Correction, margin float64) bool {
 	below, above := c.band(margin)
 	size := c.unbiased()
-	if c.pooled { // The two may be noisier than the rest, and a level that is never relaxed leaves room for that.
+	if c.pooled { // These two points may be noisier than the pool. Bonferroni's stricter level leaves room for that.
 		family.Cutoff = min(family.Cutoff, family.Strictest)
 	}
 	return (size < below || size > above) && (c.exact() || c.tested() && c.p <= family.Cutoff)
 }
 
-// decide gives the comparison its verdict within a family. A winner must differ by more than winning, and
-// `same` needs the whole interval within margin.
-func (c *comparison) decide(family stats.Correction, winning, margin float64) {
+// decide gives the comparison its verdict within a family. A winner must differ by more than winningMargin,
+// and `same` needs the whole interval within margin.
+func (c *comparison) decide(family stats.Correction, winningMargin, margin float64) {
 	c.family = family
 	below, above := c.band(margin)
 	room := min(c.Mean-below, above-c.Mean)
 	switch better := c.Mean*float64(c.row.metric.Better) > 0; {
-	case c.isWinner(family, winning) && better:
+	case c.isWinner(family, winningMargin) && better:
 		c.Verdict, c.AtLeast = Better, c.overstated > 0 && c.understated == 0 || c.row.notRecovered(c.Baseline) > 0
-	case c.isWinner(family, winning):
+	case c.isWinner(family, winningMargin):
 		c.Verdict, c.AtLeast = Worse, c.understated > 0 && c.overstated == 0 || c.row.notRecovered(c.Subject) > 0
 	case c.biased():
 		c.Verdict, c.open = Invalid, c.unbiased() < below || c.unbiased() > above

@@ -9,7 +9,7 @@ import (
 	"abreast/internal/stats"
 )
 
-// leastPart is the least share of a request's CPU or latency by which one of their parts must change to matter.
+// leastPart is the smallest change in a component that matters, as a share of a request's whole CPU or latency.
 const leastPart = 0.01
 
 // cost is an Explanation with the statistics behind it.
@@ -89,7 +89,7 @@ func (a *analysis) explain(s *Summary) {
 	}
 }
 
-// worthListing puts the largest difference first. Of functions it keeps those that moved, or else the nearest to it.
+// worthListing puts the largest difference first. Of functions it keeps those that moved or, if none did, the first few.
 func worthListing(costs []*cost) []Explanation {
 	const mostUnmoved = 3
 	var all, moved []Explanation
@@ -108,8 +108,8 @@ func worthListing(costs []*cost) []Explanation {
 	return all[:min(len(all), mostUnmoved)]
 }
 
-// decideCosts gives verdicts to a family of costs, with Holm's correction. They decide neither a
-// run's verdict nor its end, and so are tested at the full level at whichever look it stopped.
+// decideCosts gives verdicts to a family of costs, with Holm's correction. Costs decide neither a
+// run's verdict nor when it stops, so they are tested at the full alpha at any look.
 func decideCosts(family []*cost) []*cost {
 	ps := make([]float64, len(family))
 	for i, c := range family {
@@ -166,7 +166,7 @@ func (p pair) rounds(usable func(*result.Trial) bool, whole func(*result.Trial) 
 	return r
 }
 
-// values weighs a figure of each trial.
+// values returns a figure of each trial, multiplied by the trial's weight.
 func (r *rounds) values(of func(*result.Trial) float64) sides {
 	var out [2]stats.Sample
 	for side, trials := range r.trials {
@@ -198,7 +198,7 @@ func (r *rounds) compare(e Explanation, of func(*result.Trial) float64) *cost {
 	return &cost{Explanation: e, Estimate: r.difference(v), margin: r.ours.run.Margin * e.BaselineValue}
 }
 
-// compareCPU compares a part of the subjects' own CPU, which counts only where their CPU does.
+// compareCPU compares a part of the subjects' own CPU. It is invalid where the comparison of their whole CPU is.
 func (r *rounds) compareCPU(e Explanation, of func(*result.Trial) float64) *cost {
 	if e.Unit = "µs"; r.cpu == Invalid {
 		e.Verdict = Invalid

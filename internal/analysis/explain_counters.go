@@ -40,7 +40,7 @@ func compilerShare(t *result.Trial) float64 {
 	return min(t.Usage.CompilerSeconds/t.Usage.CPUSeconds, 1-collectorShare(t))
 }
 
-// kernelShare yields to the collector and the compiler, whose threads' time includes their own in the kernel.
+// kernelShare is capped at what the collector and the compiler leave, since their shares include kernel time.
 func kernelShare(t *result.Trial) float64 {
 	return min(t.Counters.KernelSeconds/t.Counters.CPUSeconds, 1-collectorShare(t)-compilerShare(t))
 }
@@ -49,7 +49,7 @@ func hasCounters(t *result.Trial) bool { return t.Counters != nil && t.Counters.
 func hasLoad(t *result.Trial) bool     { return t.Load != nil }
 func anyTrial(*result.Trial) bool      { return true }
 
-// unweighted is the whole of a count, which a slow machine does not change.
+// unweighted gives all rounds the same weight. It suits counts, which a slow machine does not change.
 func unweighted(*result.Trial) float64 { return 1 }
 
 func counter(id Counter, name, unit string) Explanation {
@@ -62,8 +62,8 @@ func (p pair) counters() []*cost {
 	return slices.DeleteFunc(costs, func(c *cost) bool { return c.Value == 0 && c.BaselineValue == 0 })
 }
 
-// voidIf makes costs invalid where the comparison that they explain is. Those of dependencies never are:
-// they may be the very reason.
+// voidIf makes costs invalid where the comparison that they explain is. The costs of dependencies
+// never are, since a dependency may be why the comparison is invalid.
 func voidIf(verdict Verdict, costs []*cost) []*cost {
 	for _, c := range costs {
 		if verdict == Invalid {
@@ -132,7 +132,7 @@ func (p pair) systemCosts() (costs []*cost) {
 		return nil
 	}
 	faults := r.compare(counter(CounterPageFaults, "page faults", "faults"), func(t *result.Trial) float64 { return float64(t.Counters.PageFaults) / t.Successes() })
-	// A fault takes about a microsecond, so fewer than these are not worth a hundredth of the CPU.
+	// A page fault takes about a microsecond, so a margin in µs of CPU serves as one in page faults.
 	faults.margin = max(faults.margin, leastPart*r.least(cpuOf))
 	queue := r.compare(counter(CounterRunQueue, "waiting for a core", "µs"), func(t *result.Trial) float64 { return t.Counters.RunQueueSeconds * 1e6 / t.Successes() })
 	queue.margin = max(queue.margin, p.ours.run.Margin*r.least(cpuOf))
@@ -201,7 +201,8 @@ func useOf(dependencies []result.DependencyUse, names []string) result.Dependenc
 	return result.DependencyUse{}
 }
 
-// counterparts lists the dependencies of a pair. Two built-in ones of a kind, of which each subject has one, are listed together.
+// counterparts lists the dependencies of a pair. Where each subject has one built-in dependency of a kind,
+// the two are listed together, whatever their names.
 func (r *rounds) counterparts() (all [][]string) {
 	ofKind := func(side int, builtin string) (names []string) {
 		for _, d := range r.trials[side][0].Dependencies {
@@ -231,7 +232,7 @@ func (r *rounds) dependencies() (all []result.DependencyUse) {
 	return all
 }
 
-// titleOf gives a dependency a title that no other has.
+// titleOf returns a dependency's title, or its name where the title would be ambiguous.
 func (r *rounds) titleOf(names []string) string {
 	use := useOf(r.dependencies(), names)
 	if slices.ContainsFunc(r.dependencies(), func(d result.DependencyUse) bool { return slices.Contains(names, d.Name) != (d.Title() == use.Title()) }) {

@@ -11,7 +11,7 @@ import (
 	"abreast/internal/result"
 )
 
-// trail adds up, for one function, how much of its difference goes each way.
+// trail splits one function's difference by call path, by callee, by group and by line.
 type trail struct {
 	*cost
 	paths, callees, groups map[string]float64
@@ -19,8 +19,8 @@ type trail struct {
 	lines map[string][2]map[result.Frame]float64
 }
 
-// locate says where each function is, what leads to it, and what it calls. The costs come
-// named by their functions' identities, and leave with their names.
+// locate sets each function's file, line, call path, callee and group. It also changes each cost's
+// Name from the function's identity to its name.
 func (p *profiles) locate(r *rounds, costs []*cost) {
 	const separator = "\x00"
 	trails := map[string]*trail{}

@@ -21,7 +21,7 @@ type profiles struct {
 type shares struct {
 	seconds float64
 	groups  map[cpugroup.Group]float64
-	// functions are by their identities.
+	// functions is keyed by cpugroup.Identity.
 	functions map[string]float64
 }
 
@@ -163,7 +163,7 @@ func (p *profiles) functions(r *rounds) (costs []*cost) {
 	return costs
 }
 
-// moderate lets the parts of a profile learn from each other how noisy they are. A count of samples
+// moderate shrinks the variances of a profile's parts towards a common estimate. A count of samples
 // varies in proportion to its mean, which is the scale.
 func moderate(costs []*cost) {
 	var estimates []stats.Estimate

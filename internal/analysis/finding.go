@@ -16,7 +16,7 @@ type rule struct {
 	detect func(*trialSet) *detection
 	// merge says which of the rule's detections are merged into one finding.
 	merge merging
-	// side says who causes it.
+	// side says who causes the finding.
 	side Side
 	sees period
 }
@@ -86,7 +86,7 @@ type detection struct {
 	evidence        []string
 	// voids names the metrics that it biases. affects names those that only get the finding's mark.
 	voids, affects []string
-	// spares names the metrics that stand although it is invalid.
+	// spares names the metrics that stay valid although the finding's severity is invalid.
 	spares []string
 	// direction is that of the bias. The zero value leaves the figures meaningless.
 	direction Direction
@@ -101,7 +101,7 @@ type detection struct {
 	weight float64
 	// wholeWorkload is true where it holds for all of the workload's cells, which share a process.
 	wholeWorkload bool
-	// underFaults is true where it spares the phases before the first fault.
+	// underFaults is true where the finding leaves the phases before the first fault valid.
 	underFaults bool
 
 	rule
@@ -121,11 +121,11 @@ var (
 
 // speed names the workload's headline metric and the latencies.
 func (s *trialSet) speed() []string {
-	return lists.AppendNew(append([]string{headline(s.cell.workload)}, latencies...), s.cell.further()...)
+	return lists.AppendNew(append([]string{headline(s.cell.workload)}, latencies...), s.cell.extraSpeedMetrics()...)
 }
 
-// further names the metrics of speed that only some cells have.
-func (c *cell) further() (names []string) {
+// extraSpeedMetrics names the metrics of speed that only some cells have.
+func (c *cell) extraSpeedMetrics() (names []string) {
 	c.eachTrial(func(t *result.Trial) {
 		if t.Load != nil && t.Load.Late != nil {
 			names = lists.AppendNew(names, "goodput")

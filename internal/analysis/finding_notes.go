@@ -139,7 +139,7 @@ func unequalWork(s *trialSet) *detection {
 	for _, rival := range s.rivals() {
 		ours, theirs := s.typical("throughput"), rival.typical("throughput")
 		memory, rivalMemory := s.typical("rss_end"), rival.typical("rss_end")
-		// Past this, all of its memory in proportion to its work would not explain the gap.
+		// The extra work explains the gap only if the memory per request is not far above the rival's.
 		explicable := memory*theirs <= 1.5*rivalMemory*ours
 		if theirs > 0 && ours >= 1.05*theirs && memory > rivalMemory && explicable {
 			return &detection{

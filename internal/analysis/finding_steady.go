@@ -214,8 +214,8 @@ func coldJVM(s *trialSet) *detection {
 	}
 }
 
-// missedStall sees windows that mostly end before a stall which the subject is known to have. Each
-// would have lost at most that much time.
+// missedStall detects windows that mostly end before a stall which the subject is known to have. Each
+// window would have lost at most that much time.
 func missedStall(s *trialSet) *detection {
 	stall := s.cell.workload.Stalls[s.subject.Name]
 	t := s.usually(func(t *result.Trial) bool { return t.Loaded() && result.Millis(t.Load.Latency.Max()) < stall/2 })
@@ -229,7 +229,7 @@ func missedStall(s *trialSet) *detection {
 	}
 }
 
-// deferredWork sees a subject that leaves work until after its load. An ordinary exit takes far less.
+// deferredWork detects a subject that leaves work until after its load. An ordinary exit takes far less CPU.
 func deferredWork(s *trialSet) *detection {
 	var starts int
 	var late []*result.Deferred

@@ -80,16 +80,16 @@ func (a *analysis) gate(comparisons []gated) *Gate {
 	for subject := range a.baselines {
 		g.Judged = g.Judged && checked[subject]
 	}
-	faults, gaps := a.newFaults(), a.gateGaps(len(comparisons))
+	invalid, gaps := a.newlyInvalid(), a.gateGaps(len(comparisons))
 	switch {
 	case len(by[GateFailed]) > 0:
 		g.Outcome, g.Sentence = GateFailed, "The gate failed: "+a.describeChecks(by[GateFailed])+"."
 		if len(causes) > 0 {
 			g.Sentence += fmt.Sprintf(" The likely cause is %s: %s", causes[0].code, causes[0].message)
 		}
-	case len(faults) > 0:
-		g.Outcome, g.Sentence = GateFailed, fmt.Sprintf("The gate failed on %s: %s %s", faults[0].code, faults[0].message, faults[0].advice)
-		causes = faults
+	case len(invalid) > 0:
+		g.Outcome, g.Sentence = GateFailed, fmt.Sprintf("The gate failed on %s: %s %s", invalid[0].code, invalid[0].message, invalid[0].advice)
+		causes = invalid
 	case !g.Judged:
 		why := gaps
 		if len(by[GateUnclear]) > 0 {
@@ -148,8 +148,8 @@ func (a *analysis) causesOf(c *comparison) []*detection {
 	})
 }
 
-// newFaults lists the invalid findings that are a subject's own fault, and that its baseline is free of.
-func (a *analysis) newFaults() []*detection {
+// newlyInvalid lists the invalid findings that a subject itself causes, and that its baseline is free of.
+func (a *analysis) newlyInvalid() []*detection {
 	return slices.DeleteFunc(slices.Clone(a.detections), func(det *detection) bool {
 		baseline, compared := a.baselines[det.subject]
 		return !compared || det.severity != SeverityInvalid || det.side != SideSubject || !a.byScope.unshared(det, baseline)
@@ -169,8 +169,8 @@ func (a *analysis) gateGaps(checks int) string {
 		}
 	}
 	for _, subject := range slices.Sorted(maps.Keys(a.baselines)) {
-		if faults := slices.Concat(a.byScope.faults[subject], a.byScope.faults[a.baselines[subject]]); len(faults) > 0 {
-			return "see " + lists.And(lists.AppendNew(nil, faults...))
+		if invalid := slices.Concat(a.byScope.invalid[subject], a.byScope.invalid[a.baselines[subject]]); len(invalid) > 0 {
+			return "see " + lists.And(lists.AppendNew(nil, invalid...))
 		}
 		for _, name := range names {
 			if !seen[[2]string{subject, name}] && (checks == 0 || a.expects(name)) {

@@ -11,7 +11,7 @@ import (
 // Beaten names the points of a grid that need no further round, because they are clearly not its best.
 func Beaten(record *result.Record) []string { return Analyse(record).beaten }
 
-// beaten lists the points that one sound point of their grid beats in every cell, and that are no better
+// beaten lists the points that one healthy point of their grid beats in every cell, and that are no better
 // than it at another judged metric. The baseline stays, since every change is measured against it.
 func (a *analysis) beaten(leagues []*league, thresholds []ThresholdOutcome) (names []string) {
 	for _, point := range a.run.Subjects {
@@ -21,8 +21,8 @@ func (a *analysis) beaten(leagues []*league, thresholds []ThresholdOutcome) (nam
 		}
 		if slices.ContainsFunc(a.run.Subjects, func(rival result.Subject) bool {
 			broke := slices.ContainsFunc(thresholds, func(t ThresholdOutcome) bool { return t.Subject == rival.Name && !t.Held })
-			return rival.Grid == point.Grid && !broke && len(a.byScope.faults[rival.Name]) == 0 &&
-				!slices.ContainsFunc(leagues, func(l *league) bool { return l.speaksFor(point.Name, rival.Name, a.run.Margin) })
+			return rival.Grid == point.Grid && !broke && len(a.byScope.invalid[rival.Name]) == 0 &&
+				!slices.ContainsFunc(leagues, func(l *league) bool { return l.keeps(point.Name, rival.Name, a.run.Margin) })
 		}) {
 			names = append(names, point.Name)
 		}
@@ -30,8 +30,8 @@ func (a *analysis) beaten(leagues []*league, thresholds []ThresholdOutcome) (nam
 	return names
 }
 
-// speaksFor reports whether a league gives a reason to keep a point beside a rival.
-func (l *league) speaksFor(point, rival string, margin float64) bool {
+// keeps reports whether a league gives a reason to keep a point beside a rival.
+func (l *league) keeps(point, rival string, margin float64) bool {
 	if l.beats[subjectPair{rival, point}] {
 		return false
 	}
@@ -56,7 +56,7 @@ func (a *analysis) droppedEither(subject, rival string) *result.Look {
 }
 
 // alphaOf is the significance level for two subjects over some rounds. Once either has dropped out, their
-// subjectPair is not tested again, so it keeps the level of that look.
+// pair is not tested again, so it keeps the level of that look.
 func (a *analysis) alphaOf(subject, rival string, rounds int) float64 {
 	if look := a.droppedEither(subject, rival); look != nil && look.Rounds <= rounds {
 		return look.Alpha
@@ -94,8 +94,8 @@ func (r *row) logRatios(subject, rival string) (logs stats.Sample) {
 	return logs
 }
 
-// levels estimates each subject's value as if it had been in every round, by its ratio to the subject that
-// has the most. So a point that dropped out gains nothing from rounds in which the machine was faster.
+// levels estimates each subject's value as if it had been in every round, by its ratio to the subject with
+// the most rounds. So a point that dropped out gains nothing from rounds in which the machine was faster.
 func (r *row) levels() map[string]float64 {
 	fullest, levels := "", map[string]float64{}
 	for subject, values := range r.values {
@@ -120,8 +120,8 @@ type noiseKey struct {
 }
 
 // sharedNoise is the variance of a log ratio between two points of one grid, up to the last round of both.
-// They are one program, so the noise between all of its points says much of theirs, and two rounds can
-// show a large difference. It is the zero value for any other pair.
+// All points run one program, so the variance is pooled over all their pairs, and two rounds can then make
+// a large difference significant. It is the zero value for subjects that share no grid.
 func (a *analysis) sharedNoise(r *row, subject, rival string, last int) stats.Variance {
 	key := noiseKey{r, a.grids[subject], last}
 	if key.grid == "" || key.grid != a.grids[rival] || a.checksForRegression() {

@@ -62,9 +62,9 @@ func comparedIn(w *result.Workload, m *result.Metric) bool {
 	return m.OfFigures == nil || !searches(w) && w.Shape != result.ShapeDrain
 }
 
-// standsFor reports whether a row is one by which its metric is judged and gated. Where a workload has
-// phases, each stands for itself, and goodput takes the place of throughput.
-func (r *row) standsFor() bool {
+// representsMetric reports whether a row is one by which its metric is judged and gated. A workload with
+// phases is judged phase by phase, and goodput takes the place of throughput.
+func (r *row) representsMetric() bool {
 	switch {
 	case r.Step != "":
 		return false
@@ -75,7 +75,7 @@ func (r *row) standsFor() bool {
 }
 
 // judges reports whether the overall verdict may rest on a row. Under a fault, a quick error would win on
-// latency, so that counts only where the study asks for it.
+// latency, so percentiles count there only if the study names its own judged metrics.
 func (a *analysis) judges(r *row) bool {
 	return !r.disturbed || r.metric.Quantile == 0 || !a.judgesByDefault()
 }
@@ -85,7 +85,7 @@ func (c *comparison) paced() bool { return c.meaningless() && c.byPacing }
 
 // named returns the name, among those given, under which the comparison is judged or gated.
 func (c *comparison) named(names []string) (string, bool) {
-	if !c.row.standsFor() {
+	if !c.row.representsMetric() {
 		return "", false
 	}
 	if slices.Contains(names, c.Metric) {

@@ -156,7 +156,7 @@ func (a *analysis) poolStarts(r *row, subject int) {
 // addRow adds each subject's result, and its comparison with its baseline.
 func (a *analysis) addRow(r *row) {
 	compared := r.metric.Better != result.Neither && (r.cell == nil || comparedIn(r.cell.workload, r.metric))
-	if key := (rowKey{r.cell, r.Phase, r.Metric}); compared && r.standsFor() && a.rows[key] == nil {
+	if key := (rowKey{r.cell, r.Phase, r.Metric}); compared && r.representsMetric() && a.rows[key] == nil {
 		a.rows[key] = r
 	}
 	for _, subject := range a.run.Subjects {

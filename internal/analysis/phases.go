@@ -28,7 +28,8 @@ func (c *cell) phaseRows() (out []*row) {
 	return out
 }
 
-// leastDifference is the smallest that matters for a metric that may lie near 0, whatever its ratio. It is 0 for any other.
+// leastDifference is the smallest absolute difference that matters in goodput or recovery time, which may lie
+// near 0, where ratios mislead. It is 0 for any other metric.
 func (r *row) leastDifference() (least float64) {
 	if r.Metric != "goodput" && r.Metric != metricRecovery {
 		return 0

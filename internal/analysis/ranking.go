@@ -43,17 +43,18 @@ type subjectPair [2]string
 // relation holds each pair whose first subject is ahead of its second.
 type relation map[subjectPair]bool
 
-// league is the subjects of one row, each compared with each.
+// league holds the pairwise comparisons of all subjects in one row.
 type league struct {
 	*row
 	subjects []string
 	// pairs has the later subject of the study first.
 	pairs map[subjectPair]*comparison
 	beats relation
+	// leads is Ranking.Leads.
 	leads bool
 }
 
-// leagues compares all pairs of subjects in the judged rows. All of these form one family, so the chance
+// leagues compares all pairs of subjects in the judged rows. All of these form one family, so the probability
 // that any equal subjects are told apart is at most alpha. Subjects with different baselines, as in a
 // diff, are not ranked: nothing has checked that they do the same work.
 func (a *analysis) leagues() []*league {
@@ -84,7 +85,7 @@ func (a *analysis) leagues() []*league {
 		for p, c := range l.pairs {
 			l.beats[p], l.beats[subjectPair{p[1], p[0]}] = c.Verdict == Better, c.Verdict == Worse
 		}
-		l.beats.close(l.subjects)
+		l.beats.makeTransitive(l.subjects)
 	}
 	return leagues
 }
@@ -162,9 +163,9 @@ func (a *analysis) comparePairs(leagues []*league, rounds int) {
 	}
 }
 
-// close adds what follows from the relation: if a is ahead of b, and b of c, then a is ahead of c. Subjects
-// that are ahead of each other in a circle are not told apart.
-func (ahead relation) close(subjects []string) {
+// makeTransitive takes the transitive closure: if a is ahead of b, and b of c, then a is ahead of c. Subjects
+// that form a cycle are tied.
+func (ahead relation) makeTransitive(subjects []string) {
 	for _, b := range subjects {
 		for _, a := range subjects {
 			for _, c := range subjects {
@@ -205,18 +206,18 @@ func (ahead relation) tiers(subjects []string, score map[string]float64) (tiers 
 	for _, s := range subjects {
 		before[s], _ = ahead.count(subjects, s)
 	}
-	rest := slices.SortedStableFunc(slices.Values(subjects), func(a, b string) int { return before[a] - before[b] })
-	for len(rest) > 0 {
+	unplaced := slices.SortedStableFunc(slices.Values(subjects), func(a, b string) int { return before[a] - before[b] })
+	for len(unplaced) > 0 {
 		n := 1
 		for i := 0; i < n; i++ {
-			for j := n; j < len(rest); j++ {
-				if !ahead[subjectPair{rest[i], rest[j]}] {
+			for j := n; j < len(unplaced); j++ {
+				if !ahead[subjectPair{unplaced[i], unplaced[j]}] {
 					n = j + 1
 				}
 			}
 		}
-		tiers = append(tiers, slices.SortedStableFunc(slices.Values(rest[:n]), func(a, b string) int { return cmp.Compare(score[b], score[a]) }))
-		rest = rest[n:]
+		tiers = append(tiers, slices.SortedStableFunc(slices.Values(unplaced[:n]), func(a, b string) int { return cmp.Compare(score[b], score[a]) }))
+		unplaced = unplaced[n:]
 	}
 	return tiers
 }
@@ -262,7 +263,7 @@ func (a *analysis) standings(leagues []*league) []Standing {
 	ahead.removeMutual()
 	var subjects []string
 	for _, s := range a.run.Subjects {
-		if ranked[s.Name] && len(a.byScope.faults[s.Name]) == 0 {
+		if ranked[s.Name] && len(a.byScope.invalid[s.Name]) == 0 {
 			subjects = append(subjects, s.Name)
 		}
 	}
@@ -281,8 +282,8 @@ func (a *analysis) standings(leagues []*league) []Standing {
 	return out
 }
 
-// rankingIsOpen reports whether more rounds could yet tell two subjects apart by a leading metric. Of a
-// grid, only the best point is asked for, and of a run that checks for a regression, no ranking at all.
+// rankingIsOpen reports whether more rounds could yet tell two subjects apart by a leading metric. In a
+// grid only the best point has to be found, and a run that checks for a regression needs no ranking.
 func (a *analysis) rankingIsOpen(leagues []*league) bool {
 	for _, l := range leagues {
 		for p, c := range l.pairs {

@@ -42,8 +42,8 @@ func Settled(record *result.Record) bool {
 	return !s.rankingOpen
 }
 
-// isOpen is true where more rounds could give a comparison an outcome. One that a finding voids may still
-// come clear across a bound, if it is far enough from it.
+// isOpen is true where more rounds could give a comparison an outcome. A comparison that a finding voids
+// may still become significant, if its estimate is larger than the bias can account for.
 func (c Comparison) isOpen() bool {
 	return c.Low != nil && (c.Verdict == Unclear || c.Verdict == Invalid && c.open)
 }

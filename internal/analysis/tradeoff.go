@@ -22,8 +22,8 @@ type TradeoffPoint struct {
 	MemoryBytes float64 `json:"memory_bytes"`
 	// Void is true where a finding leaves either figure only a bound. Such a point is on no front, and beats none.
 	Void bool `json:"void,omitempty"`
-	// Front is true for a point of the Pareto front: by the estimates, no other is better than it by more than
-	// the margin at one, and as good at the other to within the margin.
+	// Front is true for a point of the Pareto front: by the estimates, no other point beats it by more than
+	// the margin in one figure while matching it, to within the margin, in the other.
 	Front bool `json:"front"`
 }
 

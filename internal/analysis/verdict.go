@@ -35,12 +35,12 @@ func (a *analysis) conclude(c *OverallVerdict) {
 	for _, judged := range c.Judged {
 		by[judged.Verdict] = append(by[judged.Verdict], judged)
 	}
-	faults := lists.AppendNew(slices.Clone(a.byScope.faults[c.Subject]), a.byScope.faults[c.Baseline]...)
+	invalid := lists.AppendNew(slices.Clone(a.byScope.invalid[c.Subject]), a.byScope.invalid[c.Baseline]...)
 	var lead string
 	switch {
-	case len(faults) > 0:
+	case len(invalid) > 0:
 		c.Verdict = Invalid
-		lead = fmt.Sprintf("%s cannot be compared with %s: see %s.", c.Subject, c.Baseline, lists.And(faults))
+		lead = fmt.Sprintf("%s cannot be compared with %s: see %s.", c.Subject, c.Baseline, lists.And(invalid))
 		delete(by, Invalid)
 	case len(c.Judged) == 0:
 		c.Verdict = Unclear

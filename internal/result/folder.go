@@ -27,7 +27,7 @@ type Folder struct {
 	Redactor Redactor
 	lock     *flock.Flock
 	trials   *os.File
-	// size is that of the whole lines in trials.
+	// size is the length in bytes of the complete lines in trials.
 	size int64
 }
 

@@ -13,7 +13,7 @@ type Phase struct {
 	// Missed counts the iterations that were due, and had a failed or late request or were never started.
 	Good   []int64 `json:"good"`
 	Missed []int64 `json:"missed"`
-	// Calls counts those that each built-in dependency got during it.
+	// Calls counts the calls that each built-in dependency got during it.
 	Calls map[string]int64 `json:"calls,omitempty"`
 	// Unreached is true where the subject had died before it began.
 	Unreached bool `json:"unreached,omitempty"`
@@ -90,7 +90,7 @@ func (s stretch) served(from, to int, rate float64) float64 {
 	return 1 - (s.missed[to]-s.missed[from])/(rate*(s.seconds[to]-s.seconds[from]))
 }
 
-// Recoveries has one for each fault that is followed by a phase with none.
+// Recoveries returns one recovery for each faulty phase that is followed by a phase without faults.
 func (l *Load) Recoveries() (all []Recovery) {
 	if l.Pace == nil {
 		return nil
@@ -122,7 +122,7 @@ func (s stretch) recovery(rate, healthy float64) Recovery {
 	return Recovery{Seconds: watched, Never: true}
 }
 
-// recoveryTime is the longest of a trial's.
+// recoveryTime is the longest of a load's recoveries.
 func recoveryTime(l *Load) (seconds float64, ok bool) {
 	for _, r := range l.Recoveries() {
 		seconds, ok = max(seconds, r.Seconds), true

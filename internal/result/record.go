@@ -126,7 +126,7 @@ type Subject struct {
 	// Baseline names the subject to compare with, where that is not the first: with several
 	// revisions of several subjects, each is compared with its own first revision.
 	Baseline string `json:"baseline,omitempty"`
-	// Grid names the subject of whose `vary` this one is a point. It is empty for any other.
+	// Grid names the subject whose `vary` made this one, as a point of its grid. It is empty for any other subject.
 	Grid string `json:"grid,omitempty"`
 	// Command is what starts it, or its URL or image.
 	Command string `json:"command,omitempty"`

@@ -86,7 +86,7 @@ type Usage struct {
 	CPUSeconds float64 `json:"cpu_seconds"`
 	// CompilerSeconds is the part of that which a JVM's JIT compiler used.
 	CompilerSeconds float64 `json:"compiler_seconds,omitempty"`
-	// Periods counts those of its CPU quota in which it ran, and Throttled those in which it used the quota up.
+	// Periods counts the CPU quota's periods in which the subject ran, and Throttled those in which it used the quota up.
 	Periods   int64 `json:"periods,omitempty"`
 	Throttled int64 `json:"throttled,omitempty"`
 	// Cores is how many it could use.

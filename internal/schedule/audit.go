@@ -56,8 +56,9 @@ func EndOf(w *result.Warmup) (Reading, bool) {
 
 // Gap is the logarithm of how much faster a subject ran in slices than in unbroken time. A machine
 // whose speed wanders changes the throughput too, but not the share of its time in which the subject
-// is busy. So where both are known, what both show counts, and else only what is past the machine's
-// usual wander: a cache that takes CPU to refresh leaves its subject as busy as ever.
+// is busy. So where the CPU time is known, a change in throughput counts as far as the busy share
+// confirms it, or as far as it exceeds the machine's usual wander. The latter is for a cache that takes
+// CPU to refresh, which leaves its subject as busy as ever.
 func Gap(unbroken, sliced Reading) float64 {
 	rate := math.Log((sliced.Successes + 1) / sliced.Seconds * unbroken.Seconds / (unbroken.Successes + 1))
 	if unbroken.CPU <= 0 || sliced.CPU <= 0 {
@@ -87,9 +88,9 @@ func GapOf(cell *model.Cell, unbroken, sliced Reading) float64 {
 }
 
 const (
-	// tolerance is the gap that slices may have, and wideGap one that three pairs are enough to show.
+	// tolerance is the gap that slices may have. A gap over wideGap in every pair needs no significance test.
 	tolerance, wideGap = 0.04, 0.25
-	// auditAlpha is the chance that noise alone passes for a gap, at each look.
+	// auditAlpha is the significance level of each look at the gaps.
 	auditAlpha = 0.01
 	// An audit takes pairs of an unbroken stretch and a sliced one.
 	fewestPairs, mostPairs = 3, 8
@@ -100,12 +101,12 @@ func Stretch(duration, slice time.Duration) time.Duration {
 	return min(duration, max(time.Second, slice, min(3*slice, 1500*time.Millisecond)))
 }
 
-// Gaps are those of one subject in one cell, each from its own pair of stretches.
+// Gaps holds one subject's Gap in one cell for each pair of an unbroken and a sliced stretch.
 type Gaps stats.Sample
 
 func (g Gaps) size() float64 { return math.Abs(stats.Sample(g).Mean()) }
 
-// Suspect reports whether their mean is past the tolerance, and past what other programs on the machine explain.
+// Suspect reports whether the mean gap is past the tolerance, and past what other programs on the machine explain.
 func (g Gaps) Suspect(machine *result.Machine) bool {
 	noise := 0.0
 	if machine != nil {
@@ -114,7 +115,7 @@ func (g Gaps) Suspect(machine *result.Machine) bool {
 	return g.size() > max(tolerance, noise/math.Sqrt(float64(len(g))))
 }
 
-// Certain reports whether they are past the tolerance beyond chance.
+// Certain reports whether the mean gap is past the tolerance, and statistically significant.
 func (g Gaps) Certain() bool {
 	return len(g) >= fewestPairs && g.size() > tolerance && (slices.Min(g) > wideGap || slices.Max(g) < -wideGap || stats.Sample(g).Estimate(0).P() <= auditAlpha)
 }
@@ -129,7 +130,7 @@ const (
 	Disagrees
 )
 
-// Judge gives slices the benefit of the doubt.
+// Judge gives the outcome of an audit so far. Slices agree unless the gap is certain, or may yet become so.
 func (g Gaps) Judge() Outcome {
 	switch {
 	case g.Certain():
@@ -140,7 +141,7 @@ func (g Gaps) Judge() Outcome {
 	return Undecided
 }
 
-// JudgeLonger is for a subject that is known to heed the clock. Longer slices must show that they agree.
+// JudgeLonger audits longer slices for a subject whose shorter ones disagreed. Here it is agreement that must be proved.
 func (g Gaps) JudgeLonger() Outcome {
 	switch {
 	case len(g) >= fewestPairs && g.size()+stats.Sample(g).Estimate(0).StdErr <= tolerance:
@@ -168,13 +169,13 @@ func (d *Disagreement) Longer(cell *model.Cell, slice time.Duration) time.Durati
 	return longer
 }
 
-func (d *Disagreement) describe(slices string) string {
+func (d *Disagreement) describe(kind string) string {
 	change, way := math.Expm1(stats.Sample(d.Gaps).Mean()), "faster"
 	if change < 0 {
 		change, way = -change, "slower"
 	}
 	return fmt.Sprintf("%s runs at least %.0f%% %s in %s than in unbroken time, as with a rate limiter, a cache that expires or a queue that builds up",
-		d.Subject, 100*change, way, slices)
+		d.Subject, 100*change, way, kind)
 }
 
 // Blocks is the error for a disagreement that no slice is long enough to end.

@@ -8,7 +8,7 @@ import (
 	"abreast/internal/result"
 )
 
-// tailsPerSlice is how many times a slice of an open load is as long as the slowest responses.
+// tailsPerSlice is the least length of an open load's slice, as a multiple of the tail latency.
 const tailsPerSlice = 10
 
 // Backlog looks at a finished trial of an open load. The end of each slice empties the subject's queue,

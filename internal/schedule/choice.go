@@ -15,7 +15,7 @@ type Choice struct {
 	Mode study.Schedule
 	// Why is a clause for the report. Nothing is decided by it.
 	Why string
-	// Stalls are those that a pilot saw.
+	// Stalls gives the longest stall, in milliseconds, that the pilot saw of each subject.
 	Stalls map[string]float64
 	// Least is the length under which slices were found to bias the result.
 	Least time.Duration
@@ -25,12 +25,12 @@ type Choice struct {
 
 // Setting is what is known of a run before anything starts.
 type Setting struct {
-	// Asked and Slice are the study's.
+	// Asked is the schedule that the study asks for, and Slice the length of a slice, or 0.
 	Asked study.Schedule
 	Slice time.Duration
 	// Ports holds each subject's fixed port, or 0.
 	Ports []int
-	// CanPause is the place's.
+	// CanPause is true where the place can pause a subject.
 	CanPause bool
 }
 
@@ -49,7 +49,7 @@ func (c Choices) Set(s Setting, b *Batch, cause *model.Cell, choice Choice) {
 	}
 }
 
-// KeepSlices records that a batch's subjects bear slices.
+// KeepSlices records that a batch's subjects tolerate slices.
 func (c Choices) KeepSlices(b *Batch) {
 	for _, cell := range b.Cells {
 		choice := c[cell.Workload]
@@ -58,7 +58,7 @@ func (c Choices) KeepSlices(b *Batch) {
 	}
 }
 
-// Lengthen records that a batch's subjects bear only slices of some length or more.
+// Lengthen records that a batch's subjects tolerate only slices of some length or more.
 func (c Choices) Lengthen(b *Batch, least Bound) {
 	for _, cell := range b.Cells {
 		c[cell.Workload] = Choice{Mode: study.Slices, Why: explain(least), Least: max(least.Length, c[cell.Workload].Least)}
@@ -68,7 +68,7 @@ func (c Choices) Lengthen(b *Batch, least Bound) {
 // Least gives the bound that Lengthen has set on a cell's slices.
 func (c Choices) Least(cell *model.Cell) Bound { return Bound{Length: c[cell.Workload].Least} }
 
-// Explain records why a cell's slices are as long as they are. A workload keeps the reason for its longest.
+// Explain records why a cell's slices are as long as they are. A workload keeps the reason for its longest slices.
 func (c Choices) Explain(cell *model.Cell, b Bound) {
 	if choice := c[cell.Workload]; b.Length > max(choice.explained, choice.Least) {
 		choice.Why, choice.explained = explain(b), b.Length

@@ -10,10 +10,10 @@ import (
 	"abreast/internal/stats"
 )
 
-// Job finds work that no request drives in a subject's slices: several in a row in which each success
-// cost far more CPU than usual, and than a slower machine, as a rival met it, would explain. It is nil if there is none.
+// Job detects a background job: several slices in a row in which each success cost far more CPU than usual.
+// A rival's slices show how much of that a slower machine explains. It returns nil if there is no job.
 func Job(subject string, turns, rival []Reading) error {
-	const dearer, inARow, leastShare = 2, 4, 0.05
+	const costlier, inARow, leastShare = 2, 4, 0.05
 	if len(turns) == 0 || len(rival) < len(turns) {
 		return nil
 	}
@@ -25,7 +25,7 @@ func Job(subject string, turns, rival []Reading) error {
 	costs, machine := relativeCosts(turns), relativeCosts(rival)
 	run, extra := 0, 0.0
 	for i, cost := range costs {
-		if run, extra = run+1, extra+turns[i].CPU*(1-1/cost); cost <= dearer*min(max(machine[i], 1), 1.5) {
+		if run, extra = run+1, extra+turns[i].CPU*(1-1/cost); cost <= costlier*min(max(machine[i], 1), 1.5) {
 			run, extra = 0, 0
 		}
 		// A run from the first slice on is a subject that is still warming up.

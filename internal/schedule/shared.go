@@ -46,14 +46,14 @@ func Blocked(cell *model.Cell, subject string) error {
 // Crowded compares what a subject did before its rivals had started with what it does beside them, both in
 // unbroken time. It is nil if they agree.
 func Crowded(cell *model.Cell, subject string, alone, together Reading) error {
-	const dearer, slower = 0.15, 0.25
+	const costlier, slower = 0.15, 0.25
 	gap := Gap(alone, together)
 	differs := math.Abs(gap) > slower
 	if min(alone.CPU, together.CPU, alone.DependencyCPU, together.DependencyCPU) > 0 {
 		// A slower machine raises the subject's own cost too, and a warmer subject lowers only that.
 		cost := math.Log(together.DependencyCPU / (together.Successes + 1) / alone.DependencyCPU * (alone.Successes + 1))
 		own := math.Log(together.cost() / alone.cost())
-		differs = gap < -slower || math.Abs(stats.Sample{cost, cost - own, 0}.Median()) > dearer
+		differs = gap < -slower || math.Abs(stats.Sample{cost, cost - own, 0}.Median()) > costlier
 	}
 	if !differs {
 		return nil
@@ -62,7 +62,7 @@ func Crowded(cell *model.Cell, subject string, alone, together Reading) error {
 }
 
 // Quietest sums the third of some short readings in which responses were quickest. Other programs come
-// and go, so they are least in those, while a rival's migration or lease is in all.
+// and go, and so disturb those readings least, while a rival's migration or lease affects every reading.
 func Quietest(readings []Reading) Reading {
 	latency := func(r Reading) float64 { return (r.Waited + r.Seconds) / (r.Successes + 1) }
 	sorted := slices.SortedFunc(slices.Values(readings), func(a, b Reading) int { return cmp.Compare(latency(a), latency(b)) })

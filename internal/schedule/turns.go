@@ -14,7 +14,7 @@ import (
 const (
 	// UsualSlice suits any subject whose responses are quick.
 	UsualSlice = 50 * time.Millisecond
-	// FineSlice suits those that were seen to bear it.
+	// FineSlice is for subjects that passed a FineTest.
 	FineSlice = 10 * time.Millisecond
 	// A window should hold usualTurns, and interleaves nothing with under fewestTurns.
 	usualTurns, fewestTurns = 4, 2
@@ -126,7 +126,8 @@ func explain(b Bound) string {
 	return why + ", and are no finer since " + b.Why
 }
 
-// FineTest is what one subject did in fine slices and, right beside each few of them, in a usual one.
+// FineTest pairs a subject's readings: each of Fine sums a few fine slices, and each of Usual is the usual
+// slice next to those.
 type FineTest struct {
 	Subject     string
 	Fine, Usual []Reading
@@ -134,17 +135,17 @@ type FineTest struct {
 	Switches stats.Sample
 }
 
-// Finest gives the finest slice that all subjects bear. Each switch leaves a subject's caches cold, which
-// must not cost it much, and lets it run with no load for a moment, which must be a small part of a slice.
+// Finest gives the finest slice that all subjects tolerate. A switch leaves a subject's caches cold,
+// which must not cost it much. It also lets the subject run unloaded, which must be a small part of a slice.
 func Finest(tests []FineTest) Bound {
-	const bearable, switchesPerSlice = 0.02, 10
+	const tolerable, switchesPerSlice = 0.02, 10
 	b := Bound{Length: FineSlice}
 	for _, t := range tests {
 		var losses stats.Sample
 		for i := range t.Fine {
 			losses = append(losses, math.Log(t.Fine[i].cost()/t.Usual[i].cost()))
 		}
-		if loss := losses.Estimate(0); loss.Mean-loss.StdErr > bearable {
+		if loss := losses.Estimate(0); loss.Mean-loss.StdErr > tolerable {
 			b.raise(UsualSlice, "finer ones cost %s %s more for each request", t.Subject, number.Percent(math.Expm1(loss.Mean)))
 		}
 		took := time.Duration(t.Switches.Median() * float64(time.Second))

@@ -9,8 +9,8 @@ const (
 	wantedRounds = 8
 )
 
-// Window gives the length of the windows that a study leaves open. A round has some of those, spends upkeep
-// on the start and warm-up that come with each, and takes the rest for all else.
+// Window gives the length of the windows that a study leaves open. windows is their number in a round,
+// upkeep the time for the start and warm-up that come with each, and rest the time for the rest of the round.
 //
 // Where a start is costly, a longer window is nearly free. Where the budget is small, more rounds tell more.
 func Window(budget time.Duration, windows int, upkeep, rest time.Duration) time.Duration {

@@ -31,7 +31,7 @@ type Request struct {
 	GigabytePrice float64 `json:"gigabyte_price,omitempty"`
 }
 
-// Result answers a Request.
+// Result holds the sizes for a Request.
 type Result struct {
 	Request
 	Sizes []Size `json:"sizes"`
@@ -124,7 +124,7 @@ func (c cell) size(request Request) Size {
 	case slices.ContainsFunc(trials, func(t *result.Trial) bool { return t.Capacity.Requests == 0 }):
 		s.Refused = "in some round it held the thresholds at no rate"
 	default:
-		s.Refused = c.fault(capacity)
+		s.Refused = c.invalidity(capacity)
 	}
 	if s.Refused != "" {
 		return s
@@ -156,8 +156,8 @@ func (c cell) size(request Request) Size {
 	return s
 }
 
-// fault names a finding that leaves a capacity with no meaning, or makes it look better than it is.
-func (c cell) fault(capacity *analysis.Result) string {
+// invalidity names a finding that leaves a capacity with no meaning, or makes it look better than it is.
+func (c cell) invalidity(capacity *analysis.Result) string {
 	for _, f := range c.summary.Findings {
 		voids := slices.Contains(f.Voids, "capacity") && (f.Direction == nil || *f.Direction != analysis.Pessimistic)
 		if capacity.Void && slices.Contains(capacity.Findings, f.Code) && (f.Severity == analysis.SeverityInvalid || voids) {

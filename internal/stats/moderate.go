@@ -16,10 +16,10 @@ const mostBorrowed = 4
 // towards that expectation, and gains degrees of freedom, as far as the estimates bear the expectation out.
 func Moderate(estimates []Estimate, scales []float64) {
 	var logs []float64
-	var freedom float64
+	var degreesOfFreedom float64
 	for i, e := range estimates {
 		if e.StdErr > 0 {
-			logs, freedom = append(logs, math.Log(e.StdErr*e.StdErr/scales[i])), e.DegreesOfFreedom
+			logs, degreesOfFreedom = append(logs, math.Log(e.StdErr*e.StdErr/scales[i])), e.DegreesOfFreedom
 		}
 	}
 	if len(logs) < 5 {
@@ -30,10 +30,10 @@ func Moderate(estimates []Estimate, scales []float64) {
 	spread := func(df float64) float64 { return mathext.Zeta(2, df/2) }
 	mean, variance := stat.MeanVariance(logs, nil)
 	borrowed := float64(mostBorrowed)
-	for spread(borrowed)+spread(freedom) < variance {
+	for spread(borrowed)+spread(degreesOfFreedom) < variance {
 		borrowed *= 0.9
 	}
-	prior := math.Exp(mean - bias(freedom) + bias(borrowed))
+	prior := math.Exp(mean - bias(degreesOfFreedom) + bias(borrowed))
 	for i, e := range estimates {
 		total := borrowed + e.DegreesOfFreedom
 		estimates[i].StdErr = math.Sqrt((borrowed*prior*scales[i] + e.DegreesOfFreedom*e.StdErr*e.StdErr) / total)

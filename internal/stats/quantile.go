@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// quantiles remembers those of Student's t for whole degrees of freedom. Each takes a search, and
+// quantiles caches the quantiles of Student's t for whole degrees of freedom. Each takes a search, and
 // comparing all pairs of subjects asks for the same few again and again.
 var quantiles sync.Map
 

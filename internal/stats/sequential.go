@@ -3,10 +3,10 @@ package stats
 import "math"
 
 // A group-sequential test looks at its sample again and again as that grows, and each look spends a
-// part of Alpha. Since the parts add up to less than Alpha, the chance of any false positive stays
+// part of Alpha. Since the parts add up to less than Alpha, the probability of any false positive stays
 // under it, however the looks are correlated and however long the test goes on.
 const (
-	// interimShare of what is left goes to each look before the last, which so stops only for a clear result.
+	// interimShare of the unspent alpha goes to each look before the last, so only a clear result stops the test early.
 	interimShare = 0.05
 	// lastShare goes to the last look. The rest is held back, so that the test can be taken up again.
 	lastShare = 0.85
