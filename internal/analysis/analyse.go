@@ -19,8 +19,9 @@ type analysis struct {
 	byScope     detectionIndex
 	results     []Result
 	comparisons []*comparison
-	// rows holds those whose subjects can be compared, and noises what has been pooled over a grid's points.
-	rows   map[rowKey]*row
+	// rows holds the rows by which subjects can be ranked.
+	rows map[rowKey]*row
+	// noises caches the variances that were pooled over a grid's points.
 	noises map[noiseKey]stats.Variance
 }
 
@@ -128,60 +129,4 @@ func (a *analysis) workloads() []Workload {
 		out = append(out, Workload{Name: w.Name, Shape: w.Shape, Schedule: w.Schedule, Why: w.Why, Headline: headline(w), Judged: judged})
 	}
 	return out
-}
-
-// judgedMetrics names the metrics on which the overall verdict rests.
-func (a *analysis) judgedMetrics() []string {
-	switch {
-	case !a.judgesByDefault():
-		return a.run.Judge
-	case slices.ContainsFunc(a.run.Workloads, func(w result.Workload) bool { return len(w.Phases) > 0 }):
-		return []string{"throughput", metricRecovery, "latency_p95"}
-	}
-	return defaultJudge
-}
-
-var defaultJudge = []string{"throughput", "latency_p95"}
-
-func (a *analysis) judgesByDefault() bool {
-	return len(a.run.Judge) == 0 || slices.Equal(a.run.Judge, defaultJudge)
-}
-
-// headline is the metric that says how much a subject can do under a workload.
-func headline(w *result.Workload) string {
-	switch w.Shape {
-	case result.ShapeCapacity:
-		return "capacity"
-	case result.ShapeBreakpoint:
-		return "breakpoint"
-	case result.ShapeDrain:
-		return "drain_time"
-	}
-	if len(w.Phases) > 0 {
-		return "goodput"
-	}
-	return "throughput"
-}
-
-// standIn returns the metric that a name means in a workload: "throughput" means the workload's headline
-// metric. The workload is nil for a metric of the subject alone.
-func standIn(w *result.Workload, metric string) string {
-	if w != nil && metric == "throughput" {
-		return headline(w)
-	}
-	return metric
-}
-
-// searches is true for a workload that raises the load until each subject reaches its own limit.
-func searches(w *result.Workload) bool {
-	return w.Shape == result.ShapeCapacity || w.Shape == result.ShapeBreakpoint
-}
-
-// comparedIn reports whether a workload's subjects can be compared by a metric. A search leaves each
-// subject at a different load, where the stronger one would lose on latency for having gone further.
-func comparedIn(w *result.Workload, m *result.Metric) bool {
-	if m == nil || m.Better == result.Neither || m.OfStart != nil || m.OfSubject != nil || m.Name == metricRecovery && len(w.Phases) == 0 {
-		return false
-	}
-	return m.OfFigures == nil || !searches(w) && w.Shape != result.ShapeDrain
 }

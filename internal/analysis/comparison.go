@@ -30,8 +30,8 @@ type comparison struct {
 	base float64
 	// least is the smallest difference that matters, where a relative margin would allow none.
 	least float64
-	// pooled is true where the estimate borrows the noise of a grid's other points, and forRanking where
-	// it only serves the ranking, which gives no advice on rounds.
+	// pooled is true where the variance was pooled over a grid's points. forRanking is true where the
+	// comparison only serves the ranking, which gives no advice on rounds.
 	pooled, forRanking bool
 	bias
 }
@@ -48,7 +48,7 @@ func (a *analysis) newComparison(r *row, subject, baseline string) *comparison {
 	last := ours[len(ours)-1].Round
 	c := &comparison{row: r, base: 1, alpha: a.alphaOf(subject, baseline, last), bias: a.byScope.on(r, subject).against(a.byScope.on(r, baseline))}
 	if r.cell != nil {
-		c.set = r.cell.trialSets[slices.IndexFunc(r.cell.trialSets, func(s *trialSet) bool { return s.subject.Name == subject })]
+		c.set = r.cell.trialSetOf(subject)
 	}
 	c.Comparison = Comparison{Subject: subject, Baseline: baseline, Measure: r.Measure, Rounds: min(len(ours), len(theirs)), Values: []RoundValue{}, Findings: c.codes}
 
@@ -173,22 +173,22 @@ func (c *comparison) band(margin float64) (below, above float64) {
 func (c *comparison) isWinner(family stats.Correction, margin float64) bool {
 	below, above := c.band(margin)
 	size := c.unbiased()
-	if c.pooled { // The two may be noisier than the rest, and a level that is never relaxed leaves room for that.
+	if c.pooled { // These two points may be noisier than the pool. Bonferroni's stricter level leaves room for that.
 		family.Cutoff = min(family.Cutoff, family.Strictest)
 	}
 	return (size < below || size > above) && (c.exact() || c.tested() && c.p <= family.Cutoff)
 }
 
-// decide gives the comparison its verdict within a family. A winner must differ by more than winning, and
-// `same` needs the whole interval within margin.
-func (c *comparison) decide(family stats.Correction, winning, margin float64) {
+// decide gives the comparison its verdict within a family. A winner must differ by more than winningMargin,
+// and `same` needs the whole interval within margin.
+func (c *comparison) decide(family stats.Correction, winningMargin, margin float64) {
 	c.family = family
 	below, above := c.band(margin)
 	room := min(c.Mean-below, above-c.Mean)
 	switch better := c.Mean*float64(c.row.metric.Better) > 0; {
-	case c.isWinner(family, winning) && better:
+	case c.isWinner(family, winningMargin) && better:
 		c.Verdict, c.AtLeast = Better, c.overstated > 0 && c.understated == 0 || c.row.notRecovered(c.Baseline) > 0
-	case c.isWinner(family, winning):
+	case c.isWinner(family, winningMargin):
 		c.Verdict, c.AtLeast = Worse, c.understated > 0 && c.overstated == 0 || c.row.notRecovered(c.Subject) > 0
 	case c.biased():
 		c.Verdict, c.open = Invalid, c.unbiased() < below || c.unbiased() > above
@@ -201,38 +201,4 @@ func (c *comparison) decide(family stats.Correction, winning, margin float64) {
 	default:
 		c.Verdict, c.RoundsNeeded = Unclear, c.SampleSize(c.Rounds, MostRounds, room, stats.Alpha, power)
 	}
-}
-
-// paced is true where the study itself sets the figure of both subjects.
-func (c *comparison) paced() bool { return c.meaningless() && c.byPacing }
-
-// named returns the name, among those given, under which the comparison is judged or gated.
-func (c *comparison) named(names []string) (string, bool) {
-	if !c.row.standsFor() {
-		return "", false
-	}
-	if slices.Contains(names, c.Metric) {
-		return c.Metric, true
-	}
-	return "throughput", c.row.cell != nil && c.Metric == headline(c.row.cell.workload) && slices.Contains(names, "throughput")
-}
-
-// selected returns the comparisons of the named metrics. It leaves out a throughput that the study itself
-// sets, provided that the cell has another metric of speed or cost.
-func (a *analysis) selected(names []string) []*comparison {
-	type key struct {
-		cell    *cell
-		subject string
-	}
-	var out []*comparison
-	judgeable := map[key]bool{}
-	for _, c := range a.comparisons {
-		if _, ok := c.named(names); ok {
-			out = append(out, c)
-			if !c.paced() && c.row.metric.Unit != "bytes" {
-				judgeable[key{c.row.cell, c.Subject}] = true
-			}
-		}
-	}
-	return slices.DeleteFunc(out, func(c *comparison) bool { return c.paced() && judgeable[key{c.row.cell, c.Subject}] })
 }

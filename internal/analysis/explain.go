@@ -9,7 +9,7 @@ import (
 	"abreast/internal/stats"
 )
 
-// leastPart is the least share of a request's CPU or latency by which one of their parts must change to matter.
+// leastPart is the smallest change in a component that matters, as a share of a request's whole CPU or latency.
 const leastPart = 0.01
 
 // cost is an Explanation with the statistics behind it.
@@ -63,7 +63,7 @@ func (a *analysis) explain(s *Summary) {
 				continue
 			}
 			p := pair{set, set.baseline, cpu[set], latency[set]}
-			profiled := p.rounds(profiles.has, cpuOf)
+			profiled := p.rounds(hasProfile, cpuOf)
 			var functions []*cost
 			if profiled != nil && (a.run.Revisions || profiles.sameProgram(profiled)) {
 				functions = profiles.functions(profiled)
@@ -89,7 +89,7 @@ func (a *analysis) explain(s *Summary) {
 	}
 }
 
-// worthListing puts the largest difference first. Of functions it keeps those that moved, or else the nearest to it.
+// worthListing puts the largest difference first. Of functions it keeps those that moved or, if none did, the first few.
 func worthListing(costs []*cost) []Explanation {
 	const mostUnmoved = 3
 	var all, moved []Explanation
@@ -108,8 +108,8 @@ func worthListing(costs []*cost) []Explanation {
 	return all[:min(len(all), mostUnmoved)]
 }
 
-// decideCosts gives verdicts to a family of costs, with Holm's correction. They decide neither a
-// run's verdict nor its end, and so are tested at the full level at whichever look it stopped.
+// decideCosts gives verdicts to a family of costs, with Holm's correction. Costs decide neither a
+// run's verdict nor when it stops, so they are tested at the full alpha at any look.
 func decideCosts(family []*cost) []*cost {
 	ps := make([]float64, len(family))
 	for i, c := range family {
@@ -141,7 +141,7 @@ func decideCosts(family []*cost) []*cost {
 func (p pair) rounds(usable func(*result.Trial) bool, whole func(*result.Trial) float64) *rounds {
 	r := &rounds{pair: p}
 	for side, set := range []*trialSet{p.ours, p.theirs} {
-		r.trials[side] = slices.DeleteFunc(slices.Clone(set.trials), func(t *result.Trial) bool { return successes(t) == 0 || !usable(t) || whole(t) <= 0 })
+		r.trials[side] = slices.DeleteFunc(slices.Clone(set.trials), func(t *result.Trial) bool { return t.Successes() == 0 || !usable(t) || whole(t) <= 0 })
 	}
 	paired := !p.ours.unpaired
 	for side := range r.trials {
@@ -166,7 +166,7 @@ func (p pair) rounds(usable func(*result.Trial) bool, whole func(*result.Trial) 
 	return r
 }
 
-// values weighs a figure of each trial.
+// values returns a figure of each trial, multiplied by the trial's weight.
 func (r *rounds) values(of func(*result.Trial) float64) sides {
 	var out [2]stats.Sample
 	for side, trials := range r.trials {
@@ -198,7 +198,7 @@ func (r *rounds) compare(e Explanation, of func(*result.Trial) float64) *cost {
 	return &cost{Explanation: e, Estimate: r.difference(v), margin: r.ours.run.Margin * e.BaselineValue}
 }
 
-// compareCPU compares a part of the subjects' own CPU, which counts only where their CPU does.
+// compareCPU compares a part of the subjects' own CPU. It is invalid where the comparison of their whole CPU is.
 func (r *rounds) compareCPU(e Explanation, of func(*result.Trial) float64) *cost {
 	if e.Unit = "µs"; r.cpu == Invalid {
 		e.Verdict = Invalid
@@ -214,21 +214,10 @@ func (r *rounds) least(of func(*result.Trial) float64) float64 {
 	return min(v.ours.Mean(), v.theirs.Mean())
 }
 
-// successes counts a trial's successful requests, or the messages of a drain.
-func successes(t *result.Trial) float64 {
-	switch {
-	case t.Load != nil:
-		return float64(t.Load.OK)
-	case t.Drain != nil:
-		return float64(t.Drain.Messages)
-	}
-	return 0
-}
-
 // cpuOf is a trial's CPU in µs for each successful request, or 0 if that was not measured.
 func cpuOf(t *result.Trial) float64 {
-	if t.Usage == nil || successes(t) == 0 {
+	if t.Usage == nil || t.Successes() == 0 {
 		return 0
 	}
-	return t.Usage.CPUSeconds * 1e6 / successes(t)
+	return t.Usage.CPUSeconds * 1e6 / t.Successes()
 }

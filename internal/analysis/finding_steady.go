@@ -214,8 +214,8 @@ func coldJVM(s *trialSet) *detection {
 	}
 }
 
-// missedStall sees windows that mostly end before a stall which the subject is known to have. Each
-// would have lost at most that much time.
+// missedStall detects windows that mostly end before a stall which the subject is known to have. Each
+// window would have lost at most that much time.
 func missedStall(s *trialSet) *detection {
 	stall := s.cell.workload.Stalls[s.subject.Name]
 	t := s.usually(func(t *result.Trial) bool { return t.Loaded() && result.Millis(t.Load.Latency.Max()) < stall/2 })
@@ -229,17 +229,18 @@ func missedStall(s *trialSet) *detection {
 	}
 }
 
-// deferredWork sees a subject that leaves work until after its load. An ordinary exit takes far less.
+// deferredWork detects a subject that leaves work until after its load. An ordinary exit takes far less CPU.
 func deferredWork(s *trialSet) *detection {
-	var starts, late []*result.Deferred
+	var starts int
+	var late []*result.Deferred
 	for _, t := range s.trials {
 		if t.Usage != nil && t.Usage.Deferred != nil {
-			if starts = append(starts, t.Usage.Deferred); t.Usage.Deferred.CPUSeconds >= max(0.4, 0.1*t.Usage.Deferred.LoadCPUSeconds) {
+			if starts++; t.Usage.Deferred.CPUSeconds >= max(0.4, 0.1*t.Usage.Deferred.LoadCPUSeconds) {
 				late = append(late, t.Usage.Deferred)
 			}
 		}
 	}
-	if 2*len(late) <= len(starts) {
+	if 2*len(late) <= starts {
 		return nil
 	}
 	d := late[len(late)/2]

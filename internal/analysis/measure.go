@@ -143,7 +143,7 @@ func (a *analysis) poolStarts(r *row, subject int) {
 			if first == nil {
 				first = t.Start
 			}
-			if value, ok := r.metric.OfStart(t.Start); ok && sameLimits(first, t.Start) {
+			if value, ok := r.metric.OfStart(t.Start); ok && changesIn(first.Settings, t.Start.Settings, "cpus", "memory", "limits", "replicas") == nil {
 				rounds[t.Round] = append(rounds[t.Round], value)
 			}
 		}
@@ -153,14 +153,10 @@ func (a *analysis) poolStarts(r *row, subject int) {
 	}
 }
 
-func sameLimits(a, b *result.Start) bool {
-	return !slices.ContainsFunc([]string{"cpus", "memory", "limits", "replicas"}, func(key string) bool { return a.Settings[key] != b.Settings[key] })
-}
-
 // addRow adds each subject's result, and its comparison with its baseline.
 func (a *analysis) addRow(r *row) {
 	compared := r.metric.Better != result.Neither && (r.cell == nil || comparedIn(r.cell.workload, r.metric))
-	if key := (rowKey{r.cell, r.Phase, r.Metric}); compared && r.standsFor() && a.rows[key] == nil {
+	if key := (rowKey{r.cell, r.Phase, r.Metric}); compared && r.representsMetric() && a.rows[key] == nil {
 		a.rows[key] = r
 	}
 	for _, subject := range a.run.Subjects {

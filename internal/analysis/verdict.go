@@ -35,12 +35,12 @@ func (a *analysis) conclude(c *OverallVerdict) {
 	for _, judged := range c.Judged {
 		by[judged.Verdict] = append(by[judged.Verdict], judged)
 	}
-	faults := lists.AppendNew(slices.Clone(a.byScope.faults[c.Subject]), a.byScope.faults[c.Baseline]...)
+	invalid := lists.AppendNew(slices.Clone(a.byScope.invalid[c.Subject]), a.byScope.invalid[c.Baseline]...)
 	var lead string
 	switch {
-	case len(faults) > 0:
+	case len(invalid) > 0:
 		c.Verdict = Invalid
-		lead = fmt.Sprintf("%s cannot be compared with %s: see %s.", c.Subject, c.Baseline, lists.And(faults))
+		lead = fmt.Sprintf("%s cannot be compared with %s: see %s.", c.Subject, c.Baseline, lists.And(invalid))
 		delete(by, Invalid)
 	case len(c.Judged) == 0:
 		c.Verdict = Unclear
@@ -141,6 +141,21 @@ func (a *analysis) voidingCodes(some []Comparison) []string {
 		}
 	}
 	return codes
+}
+
+func title(metric string) string {
+	if m := result.MetricNamed(metric); m != nil {
+		return m.Title
+	}
+	return metric
+}
+
+func titles(metrics []string) []string {
+	out := make([]string, len(metrics))
+	for i, name := range metrics {
+		out[i] = title(name)
+	}
+	return out
 }
 
 func metricNames(some []Comparison) []string {

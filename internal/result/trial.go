@@ -45,6 +45,17 @@ type Trial struct {
 	Failure *Failure `json:"failure,omitempty"`
 }
 
+// Successes counts a trial's successful requests, or the messages of a drain.
+func (t *Trial) Successes() float64 {
+	switch {
+	case t.Load != nil:
+		return float64(t.Load.OK)
+	case t.Drain != nil:
+		return float64(t.Drain.Messages)
+	}
+	return 0
+}
+
 // Start is what one fresh start of a subject showed.
 type Start struct {
 	// StartupMillis runs from just before the exec to the first successful response.
@@ -75,7 +86,7 @@ type Usage struct {
 	CPUSeconds float64 `json:"cpu_seconds"`
 	// CompilerSeconds is the part of that which a JVM's JIT compiler used.
 	CompilerSeconds float64 `json:"compiler_seconds,omitempty"`
-	// Periods counts those of its CPU quota in which it ran, and Throttled those in which it used the quota up.
+	// Periods counts the CPU quota's periods in which the subject ran, and Throttled those in which it used the quota up.
 	Periods   int64 `json:"periods,omitempty"`
 	Throttled int64 `json:"throttled,omitempty"`
 	// Cores is how many it could use.

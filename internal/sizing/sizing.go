@@ -31,7 +31,7 @@ type Request struct {
 	GigabytePrice float64 `json:"gigabyte_price,omitempty"`
 }
 
-// Result answers a Request.
+// Result holds the sizes for a Request.
 type Result struct {
 	Request
 	Sizes []Size `json:"sizes"`
@@ -78,11 +78,12 @@ type Measured struct {
 func Of(record *result.Record, summary *analysis.Summary, request Request) *Result {
 	out := &Result{Request: request, Sizes: []Size{}}
 	for _, w := range record.Run.Workloads {
+		if w.Shape != result.ShapeCapacity {
+			continue
+		}
 		for _, params := range w.Cells {
 			for _, subject := range record.Run.Subjects {
-				if w.Shape == result.ShapeCapacity {
-					out.Sizes = append(out.Sizes, cell{record, summary, subject.Name, w.Name, params}.size(request))
-				}
+				out.Sizes = append(out.Sizes, cell{record, summary, subject.Name, w.Name, params}.size(request))
 			}
 		}
 	}
@@ -123,19 +124,20 @@ func (c cell) size(request Request) Size {
 	case slices.ContainsFunc(trials, func(t *result.Trial) bool { return t.Capacity.Requests == 0 }):
 		s.Refused = "in some round it held the thresholds at no rate"
 	default:
-		s.Refused = c.fault(capacity)
+		s.Refused = c.invalidity(capacity)
 	}
 	if s.Refused != "" {
 		return s
 	}
 	s.Measured = Measured{Cores: trials[0].Usage.Cores, Capacity: capacity.Value, MemoryBytes: memory.Value, Busy: busy(trials)}
 	copies := func(capacity float64) float64 { return request.Rate / ((1 - Headroom) * capacity) }
-	if limit := otherLimit(capacity, s.Measured); limit != "" && copies(capacity.Value) > 1 {
+	switch limit := otherLimit(capacity, s.Measured); {
+	case limit != "" && copies(capacity.Value) > 1:
 		s.Refused = limit
 		return s
-	} else if limit != "" { // what was measured is enough, and how much less would do is unknown
+	case limit != "": // The measured size is enough, and how much less would do is unknown.
 		s.Cores, s.AtMost = new(s.Measured.Cores), true
-	} else {
+	default:
 		s.Cores, s.AtMost = new(s.Measured.Cores*copies(capacity.Value)), capacity.Void
 		if s.RatePerCore = request.Rate / *s.Cores; capacity.Low != nil {
 			s.Low, s.High = new(s.Measured.Cores*copies(*capacity.High)), new(s.Measured.Cores*copies(*capacity.Low))
@@ -154,8 +156,8 @@ func (c cell) size(request Request) Size {
 	return s
 }
 
-// fault names a finding that leaves a capacity with no meaning, or makes it look better than it is.
-func (c cell) fault(capacity *analysis.Result) string {
+// invalidity names a finding that leaves a capacity with no meaning, or makes it look better than it is.
+func (c cell) invalidity(capacity *analysis.Result) string {
 	for _, f := range c.summary.Findings {
 		voids := slices.Contains(f.Voids, "capacity") && (f.Direction == nil || *f.Direction != analysis.Pessimistic)
 		if capacity.Void && slices.Contains(capacity.Findings, f.Code) && (f.Severity == analysis.SeverityInvalid || voids) {
