@@ -106,6 +106,7 @@ func (s *Study) completeCall(step *Step) {
 		return
 	}
 	step.GRPC = name
+	var at any
 	var problem error
 	for i, path := range step.Proto {
 		if s.source.protos[path] == nil {
@@ -117,12 +118,15 @@ func (s *Study) completeCall(step *Step) {
 			s.source.protos[path] = descriptors
 		}
 		step.Descriptors = s.source.protos[path]
-		if _, _, problem = step.Bind(); !errors.Is(problem, rpc.ErrNoService) {
+		if _, _, at, problem = step.bind(); !errors.Is(problem, rpc.ErrNoService) {
 			break
 		}
 	}
 	if problem != nil {
-		s.source.fail(&step.GRPC, "%v", problem)
+		if !s.source.given(at) { // a body that was left out lacks a required field
+			at = &step.GRPC
+		}
+		s.source.fail(at, "%v", problem)
 	}
 }
 
@@ -134,38 +138,49 @@ var (
 // Bind finds a gRPC step's method in its descriptors, and checks the names of the fields that it uses. It returns
 // the step with its paths and values as the method's JSON has them.
 func (step Step) Bind() (*rpc.Method, Step, error) {
-	method, err := rpc.Find(step.Descriptors, step.GRPC)
-	if err != nil {
-		return nil, step, err
+	method, bound, _, err := step.bind()
+	return method, bound, err
+}
+
+// bind is Bind, and also returns the key in source.nodes of the value that its error is about.
+func (step *Step) bind() (method *rpc.Method, bound Step, at any, err error) {
+	bound = *step
+	if method, err = rpc.Find(step.Descriptors, step.GRPC); err != nil {
+		return nil, bound, &step.GRPC, err
 	}
 	if step.Events != 0 && !method.Streams() {
-		return nil, step, errors.New("it responds with one message, and not with a stream: remove events")
+		return nil, bound, &step.Events, errors.New("it responds with one message, and not with a stream: remove events")
 	}
 	body := cmp.Or(step.Body, "{}")
 	if err = method.CheckRequest(anyVariable.ReplaceAllString(body, "1")); err == nil && !strings.Contains(body, "${") {
 		_, err = method.Encode(nil, []byte(body))
 	}
-	canonical := func(path string) (string, bool) {
-		path, wide, problem := method.ResponsePath(path)
-		err = cmp.Or(err, problem)
-		return path, wide
-	}
-	values := map[string]JSONValue{}
-	for _, given := range slices.Sorted(maps.Keys(step.Expect.JSON)) {
-		path, wide := canonical(given)
-		if values[path] = step.Expect.JSON[given]; wide && wholeNumber.MatchString(string(values[path])) {
-			values[path] = `"` + values[path] + `"`
+	at = &step.Body
+	canonical := func(key any, path string) (string, bool) {
+		path, isInt64, problem := method.ResponsePath(path)
+		if err == nil {
+			at, err = key, problem
 		}
+		return path, isInt64
 	}
-	step.Expect.JSON, step.Expect.Absent, step.Capture = values, slices.Clone(step.Expect.Absent), maps.Clone(step.Capture)
+	bound.Expect.JSON, bound.Expect.Absent, bound.Capture = map[string]JSONValue{}, slices.Clone(step.Expect.Absent), maps.Clone(step.Capture)
+	for _, given := range slices.Sorted(maps.Keys(step.Expect.JSON)) {
+		path, isInt64 := canonical(entry{&step.Expect.JSON, given}, given)
+		value := step.Expect.JSON[given]
+		if isInt64 && wholeNumber.MatchString(string(value)) {
+			value = `"` + value + `"`
+		}
+		bound.Expect.JSON[path] = value
+	}
 	for i, path := range step.Expect.Absent {
-		step.Expect.Absent[i], _ = canonical(path)
+		bound.Expect.Absent[i], _ = canonical(&step.Expect.Absent[i], path)
 	}
-	for name, capture := range step.Capture {
-		capture.JSON, _ = canonical(capture.JSON)
-		step.Capture[name] = capture
+	for _, name := range slices.Sorted(maps.Keys(step.Capture)) {
+		capture := step.Capture[name]
+		capture.JSON, _ = canonical(entry{&step.Capture, name}, capture.JSON)
+		bound.Capture[name] = capture
 	}
-	return method, step, err
+	return method, bound, at, err
 }
 
 // checkProtocols settles whether a cell speaks HTTP/2, once its matrix has been applied.
