@@ -44,7 +44,7 @@ func (s *Study) extend(child *Subject, done map[*Subject]bool, chain []*Subject)
 	parent := find(s.Subjects, child.Extends)
 	s.extend(parent, done, append(chain, child))
 
-	ownBuild, ownEnv := s.source.given(&child.Build), child.Env
+	ownBuild := s.source.given(&child.Build)
 	into, from := reflect.ValueOf(child).Elem(), reflect.ValueOf(parent).Elem()
 	for _, f := range fieldsOf(into.Type()) {
 		target, inherited := into.FieldByIndex(f.index), from.FieldByIndex(f.index)
@@ -54,7 +54,7 @@ func (s *Study) extend(child *Subject, done map[*Subject]bool, chain []*Subject)
 			s.source.nodes[address] = s.source.nodes[inherited.Addr().Interface()]
 		}
 	}
-	child.Env, child.Vars = Merged(parent.Env, ownEnv), Merged(parent.Vars, child.Vars)
+	child.Env, child.Vars = Merged(parent.Env, child.Env), Merged(parent.Vars, child.Vars)
 	child.Needs = mergedNeeds(parent.Needs, child.Needs)
 	child.BuildNeeds, child.BuildEnv = parent.BuildNeeds, Merged(parent.BuildEnv)
 	for _, need := range child.Needs {
@@ -63,8 +63,8 @@ func (s *Study) extend(child *Subject, done map[*Subject]bool, chain []*Subject)
 			child.BuildNeeds = mergedNeeds(child.BuildNeeds, []Need{need})
 		}
 	}
-	for name, value := range ownEnv {
-		if buildVariable.MatchString(name) || Mentions(child.Build+" "+child.Package, name) {
+	for name, value := range child.Env {
+		if child.buildReads(name) {
 			child.BuildEnv[name] = value
 		}
 	}
@@ -75,6 +75,11 @@ func (s *Study) extend(child *Subject, done map[*Subject]bool, chain []*Subject)
 
 // buildVariable matches what compilers read by themselves.
 var buildVariable = regexp.MustCompile(`^(GO(FLAGS|EXPERIMENT|TOOLCHAIN|AMD64|ARM64|FIPS140)|CGO_\w+|CC|CXX|(C|CPP|CXX|LD|RUST)FLAGS|CARGO_\w+|MAVEN_\w+|GRADLE_\w+|NATIVE_IMAGE_OPTIONS|NODE_ENV)$`)
+
+// buildReads reports whether the subject's fetch or build reads a variable. Its package step gets all of Env.
+func (s *Subject) buildReads(name string) bool {
+	return buildVariable.MatchString(name) || Mentions(s.Fetch+" "+s.Build, name)
+}
 
 // Mentions reports whether a command or a template uses a variable.
 func Mentions(text, name string) bool {

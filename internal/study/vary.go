@@ -109,7 +109,7 @@ func (s *Subject) at(params result.Params) *Subject {
 		if !varied {
 			point.Env[name] = withParams(template, params)
 		}
-		if (varied || point.Env[name] != template) && (buildVariable.MatchString(name) || Mentions(s.Fetch+" "+s.Build, name)) {
+		if (varied || point.Env[name] != template) && s.buildReads(name) {
 			point.BuildEnv[name] = point.Env[name]
 		}
 	}

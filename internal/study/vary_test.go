@@ -88,3 +88,15 @@ func TestAGridThatCannotWorkIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExtendingSubjectSharesTheBuildUnlessItReadsTheVariable(t *testing.T) {
+	for keys, want := range map[string]string{"fetch: get $V": "2", "build: make $V": "2", "build: make, package: pack $V": "1"} {
+		plan, err := varied(t, "subjects: {a: {run: a, env: {V: 1}, "+keys+"}, b: {extends: a, env: {V: 2}}}", Selection{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := plan.Subjects[1].BuildEnv["V"]; got != want {
+			t.Errorf("%s: b is built with V=%s, want %s", keys, got, want)
+		}
+	}
+}
