@@ -184,3 +184,15 @@ func (c *Cell) Faulty() (names []string) {
 	}
 	return names
 }
+
+// dropPhases takes away a cell's phases, with their thresholds and the duration and connections that they set.
+func (c *Cell) dropPhases() {
+	if len(c.Phases) == 0 {
+		return
+	}
+	c.Thresholds = slices.DeleteFunc(slices.Clone(c.Thresholds), func(t Threshold) bool { return slices.Contains(c.PhaseNames(), t.Step) })
+	if c.Spare {
+		c.Connections = DefaultConnections
+	}
+	c.Phases, c.Duration, c.Spare = nil, 0, false
+}

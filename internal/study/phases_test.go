@@ -63,3 +63,17 @@ func TestPhasesSetTheDefaultsAndAreScaled(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestACapacitySearchLeavesPhasesOut(t *testing.T) {
+	p := plan(t, strings.Replace(withPhases, "FAULT", "pay: down", 1)+"    thresholds: [p99 < 1s, failing.errors < 5%]\n", Selection{})
+	if err := p.Search(nil, time.Second); err != nil {
+		t.Fatal(err)
+	}
+	c := p.Cells[0][0]
+	if c.Phases != nil || c.Spare || c.Connections != DefaultConnections || c.Duration.D() != time.Second {
+		t.Errorf("%+v", c)
+	}
+	if len(c.Thresholds) != 2 || c.Thresholds[0].Text != "p99 < 1s" || c.Thresholds[1].Text != "errors < 1%" {
+		t.Error(c.Thresholds)
+	}
+}

@@ -7,12 +7,13 @@ import (
 	"time"
 )
 
-// Search turns a plan's workloads into searches for the highest rate at which some thresholds hold, or else
-// their own. One on whose processes another goes on stays as it is, and drains and scripts are left out.
+// Search turns a plan's workloads into capacity searches, in which each rate is tried for the given time.
+// The thresholds, if there are any, replace each workload's own. A workload that another names in `after`
+// stays as it is, and Kafka drains and k6 scripts are left out.
 func (p *Plan) Search(thresholds []Threshold, try time.Duration) error {
 	all := slices.Concat(p.Cells...)
-	leads := func(name string) bool { return slices.ContainsFunc(all, func(c *Cell) bool { return c.After == name }) }
-	if p.Cells = slices.DeleteFunc(p.Cells, func(cells []*Cell) bool { return cells[0].Mix == nil && !leads(cells[0].Name) }); len(p.Cells) == 0 {
+	isReused := func(name string) bool { return slices.ContainsFunc(all, func(c *Cell) bool { return c.After == name }) }
+	if p.Cells = slices.DeleteFunc(p.Cells, func(cells []*Cell) bool { return cells[0].Mix == nil && !isReused(cells[0].Name) }); len(p.Cells) == 0 {
 		return errors.New("only a workload of requests has a rate to size for: choose one with --workloads")
 	}
 	var noErrors Threshold
@@ -20,9 +21,10 @@ func (p *Plan) Search(thresholds []Threshold, try time.Duration) error {
 		return err
 	}
 	for _, c := range slices.Concat(p.Cells...) {
-		if leads(c.Name) {
+		if isReused(c.Name) {
 			continue
 		}
+		c.dropPhases()
 		if len(thresholds) > 0 {
 			c.Thresholds = thresholds
 		}
