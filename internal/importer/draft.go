@@ -57,7 +57,7 @@ func (w *workload) all() []*step { return slices.Concat(w.setup, w.login, w.step
 
 // note records something that was left out or changed, once.
 func (d *draft) note(format string, args ...any) {
-	d.notes = lists.AppendNew(d.notes, oneLine(template(fmt.Sprintf(format, args...))))
+	d.notes = lists.AppendNew(d.notes, sentence(format, args...))
 }
 
 // attach copies a file that the input names into the study's folder, and returns its name there.

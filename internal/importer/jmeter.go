@@ -321,9 +321,8 @@ func (p *plan) leaveOut(e *element, why string) {
 			inside = append(inside, part.String())
 		}
 	})
-	reason := oneLine(template(fmt.Sprintf("%s is left out: %s.", e, why)))
 	if e.isSampler() || e.isController() || e.isGroup() {
-		p.dropped = lists.AppendNew(p.dropped, reason)
+		p.dropped = lists.AppendNew(p.dropped, sentence("%s is left out: %s.", e, why))
 	}
 	if len(inside) > 0 {
 		why += ". So are its parts: " + some(inside, ", ")

@@ -147,8 +147,9 @@ func (c *collection) readRequest(item postmanItem, from inherited) {
 		c.runScript(script, s, false)
 	}
 	if err := c.fillStep(s, item.Request, from); err != nil {
-		c.dropped = append(c.dropped, oneLine(template(fmt.Sprintf("The request %s is left out: %v.", s.label(), err))))
-		c.note("The request %s is left out: %v.", s.label(), err)
+		reason := sentence("The request %s is left out: %v.", s.label(), err)
+		c.dropped = append(c.dropped, reason)
+		c.note("%s", reason)
 		return
 	}
 	for _, script := range from.after {

@@ -162,3 +162,7 @@ func TestADamagedCollectionGetsItsCause(t *testing.T) {
 	wantRefusal(t, `{"variable": [{"key": "a", "value": "{{a}}{{a}}{{a}}"}], "item": [{"request": "localhost/{{a}}"}]}`, "without end")
 	wantRefusal(t, collectionOf(`{"request": "ws://localhost/a"}`), "does not start with http")
 }
+
+func TestANoteSpellsAVariableAsAStudyDoes(t *testing.T) {
+	mustConvert(t, collectionOf(`{"request": "http://localhost/{{$timestamp}}"}`)).wantNotes(t, "becomes ${now},")
+}

@@ -17,7 +17,7 @@ var (
 // environment refers to a variable of the environment, which the study then asks for.
 func (d *draft) environment(name, holds string) string {
 	if !d.asksFor(name) {
-		d.variables = append(d.variables, Variable{name, oneLine(template(holds))})
+		d.variables = append(d.variables, Variable{name, sentence("%s", holds)})
 	}
 	return reference(name)
 }

@@ -82,7 +82,7 @@ func (v *service) commandOf(c *shipped.Container) string {
 	words := slices.Concat(image.Entrypoint, image.Command)
 	for i, word := range words {
 		if i > 0 && words[i-1] == "-c" {
-			words[i] = shellescape.Quote(asScript(word))
+			words[i] = shellescape.Quote(withBraces(word))
 		} else {
 			words[i] = asWord(word)
 		}
@@ -90,21 +90,12 @@ func (v *service) commandOf(c *shipped.Container) string {
 	return strings.Join(words, " ")
 }
 
-// asScript writes the references in a script as a shell has them.
-func asScript(text string) string {
-	parts := strings.Split(text, mark)
-	for i := 1; i < len(parts); i += 2 {
-		parts[i] = "${" + parts[i] + "}"
-	}
-	return strings.Join(parts, "")
-}
-
 // asWord writes a draft's text as one word of a shell command.
 func asWord(text string) string {
 	if !hasReference(text) {
 		return shellescape.Quote(text)
 	}
-	return `"` + asScript(mapLiteral(text, strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace)) + `"`
+	return `"` + withBraces(mapLiteral(text, strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace)) + `"`
 }
 
 // expand lists the commands of a script, with those of the shell scripts and package scripts that it calls.

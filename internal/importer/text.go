@@ -41,6 +41,20 @@ func references(text string) []string {
 	return names
 }
 
+// withBraces writes each reference as ${NAME}, and escapes nothing.
+func withBraces(text string) string {
+	parts := strings.Split(text, mark)
+	for i := 1; i < len(parts); i += 2 {
+		parts[i] = "${" + parts[i] + "}"
+	}
+	return strings.Join(parts, "")
+}
+
+// sentence formats a note for people to read. It is no template, so a ${ in it is not escaped.
+func sentence(format string, args ...any) string {
+	return oneLine(withBraces(fmt.Sprintf(format, args...)))
+}
+
 // template writes a text as a study has it.
 func template(text string) string {
 	parts := strings.Split(text, mark)
