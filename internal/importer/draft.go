@@ -17,6 +17,7 @@ import (
 
 // draft is a study in the making, whatever it is made from.
 type draft struct {
+	noteList
 	// dir holds the files that the input names.
 	dir string
 	// home is the folder of the study, or empty. subjects is nil unless projects in it are the subjects.
@@ -27,13 +28,13 @@ type draft struct {
 	// origin is the server, which is reached through the Unix socket if there is one.
 	origin, socket string
 	workloads      []*workload
-	notes          []string
 	files          []File
 	variables      []Variable
 	// secrets gives the variable that stands for a value.
 	secrets map[string]string
 }
 
+// workload is a study's workload, whose texts hold references and are not yet templates.
 type workload struct {
 	name                      string
 	setup, login, steps       []*step
@@ -55,9 +56,31 @@ type workload struct {
 
 func (w *workload) all() []*step { return slices.Concat(w.setup, w.login, w.steps) }
 
-// note records something that was left out or changed, once.
-func (d *draft) note(format string, args ...any) {
-	d.notes = lists.AppendNew(d.notes, sentence(format, args...))
+// uses lists the variables and functions in all of the workload's steps.
+func (w *workload) uses() (names []string) {
+	for _, s := range w.all() {
+		names = append(names, s.uses()...)
+	}
+	return names
+}
+
+// dropUnusedCaptures spares a request from failing over a value that nothing needs.
+func (w *workload) dropUnusedCaptures() {
+	used := map[string]bool{}
+	for _, name := range w.uses() {
+		used[name] = true
+	}
+	for _, s := range w.all() {
+		s.captures = slices.DeleteFunc(s.captures, func(c capture) bool { return !used[c.name] })
+	}
+}
+
+// noteList tells the user what a conversion left out or changed.
+type noteList struct{ notes []string }
+
+// note adds a note, unless the list already has it.
+func (n *noteList) note(format string, args ...any) {
+	n.notes = lists.AppendNew(n.notes, sentence(format, args...))
 }
 
 // attach copies a file that the input names into the study's folder, and returns its name there.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -78,9 +77,7 @@ func (d *draft) readHAR(text string) error {
 			w.steps = append(w.steps, s)
 		}
 	}
-	for _, origin := range slices.Sorted(maps.Keys(others)) {
-		d.note("What goes to %s is left out, since a study loads one server: %s.", origin, some(others[origin], ", "))
-	}
+	d.noteOtherServers(others)
 	if len(w.steps) > maxSteps {
 		return fmt.Errorf("it holds %d requests, and the limit is %d: save a shorter recording", len(w.steps), maxSteps)
 	}

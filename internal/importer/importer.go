@@ -19,6 +19,8 @@ import (
 const (
 	// maxInputBytes is large since a HAR file holds every response too.
 	maxInputBytes = 256 << 20
+	// maxDocumentBytes bounds an OpenAPI document and a Postman collection, which are held as trees.
+	maxDocumentBytes = 32 << 20
 	// maxSteps bounds one workload, with its loops written out.
 	maxSteps = 1000
 	// maxRows bounds the table that stands for a plan's counters and CSV files together.
@@ -105,6 +107,20 @@ func (d *draft) convert(text string) (_ *Result, err error) {
 		return nil, err
 	}
 	return d.result()
+}
+
+// findSubjects takes the projects in the study's folder, if there are any, as the subjects.
+func (d *draft) findSubjects() error {
+	if d.home == "" {
+		return nil
+	}
+	s, err := surveyOf(d.home)
+	if err != nil || len(s.services) == 0 {
+		return err
+	}
+	d.subjects, err = s.sections()
+	d.notes = s.notes
+	return err
 }
 
 var declaredEncoding = regexp.MustCompile(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([\w.:-]+)["']`)

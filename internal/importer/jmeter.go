@@ -372,10 +372,7 @@ func (p *plan) onServer(steps []*step) []*step {
 // replaceLostCaptures takes from the environment what only a request to another server captured.
 func (p *plan) replaceLostCaptures(w *workload) {
 	for _, name := range p.lost {
-		captured := slices.ContainsFunc(w.all(), func(s *step) bool {
-			return slices.ContainsFunc(s.captures, func(c capture) bool { return c.name == name })
-		})
-		if !captured {
+		if !slices.ContainsFunc(w.all(), func(s *step) bool { return s.captured(name) }) {
 			p.environment(name, "what a request to another server captured")
 		}
 	}

@@ -12,7 +12,7 @@ import (
 // pacer is a throughput timer of a thread group. It paces the samplers in its scope, and no others.
 type pacer struct {
 	perSecond float64
-	// samplers is how many of an iteration are in its scope, whether they are converted or not.
+	// samplers counts the samplers of one iteration that are in the timer's scope, converted or not.
 	samplers int
 	mode     pacerMode
 }
@@ -59,8 +59,8 @@ func (p *plan) countSampler(scope []*element) {
 	}
 }
 
-// pace gives a group the rate of its slowest timer, which no ramp goes with. The groups that run
-// beside it include itself.
+// pace gives a group the rate of its slowest throughput timer, in place of any ramp. beside holds the
+// groups that run at the same time, this one included.
 func (g *group) pace(beside []*group) {
 	rate := math.Inf(1)
 	for _, timer := range g.pacers {

@@ -106,12 +106,3 @@ func (p *plan) function(name string, args []string) (string, bool) {
 	}
 	return "", false
 }
-
-// variableName makes a name that a template allows, and that is not one of its own.
-func variableName(name string) string {
-	name = identifier(name, "_")
-	if name == "" || name[0] <= '9' || slices.Contains([]string{study.VarSeq, study.VarUUID, study.VarUser, study.VarNow, study.VarI}, name) {
-		return "my_" + name
-	}
-	return name
-}

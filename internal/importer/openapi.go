@@ -30,7 +30,7 @@ func (d *draft) readOpenAPI(text string) error {
 		return err
 	}
 	origin, base := chooseServer(doc.Servers)
-	d.aimAt(origin)
+	d.useIfLocal(origin)
 	a := &api{draft: d, doc: doc, flow: &workload{name: "api"}, done: map[*operation]bool{}, leftOut: map[string][]string{}}
 	for _, path := range slices.Sorted(maps.Keys(doc.Paths.Map())) {
 		a.readPath(unmarked(path), doc.Paths.Value(path), origin, base)

@@ -304,18 +304,3 @@ func (a *api) ignoreTimes(o *operation) {
 		}
 	}
 }
-
-func (s *step) captured(name string) bool {
-	return slices.ContainsFunc(s.captures, func(c capture) bool { return c.name == name })
-}
-
-// dropUnusedCaptures spares a request from failing over a value that nothing needs.
-func (w *workload) dropUnusedCaptures() {
-	used := map[string]bool{}
-	for _, name := range w.uses() {
-		used[name] = true
-	}
-	for _, s := range w.all() {
-		s.captures = slices.DeleteFunc(s.captures, func(c capture) bool { return !used[c.name] })
-	}
-}

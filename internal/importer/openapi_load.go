@@ -103,7 +103,7 @@ func quoteTexts(text string) string {
 	return strings.Join(lines, "")
 }
 
-// numbersForTexts finds them under a key. Examples are the user's own data, and stay as they are.
+// numbersForTexts finds the numbers under a key that should be strings. Examples are the user's own data, and stay as they are.
 func numbersForTexts(node *yaml.Node, key string, inServer bool) (found []*yaml.Node) {
 	switch {
 	case node.Kind == yaml.ScalarNode:

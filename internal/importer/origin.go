@@ -2,6 +2,8 @@ package importer
 
 import (
 	"cmp"
+	"maps"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -65,4 +67,33 @@ func busiest(origins []string) string {
 		return ""
 	}
 	return slices.MaxFunc(origins, func(a, b string) int { return cmp.Compare(counts[a], counts[b]) })
+}
+
+func isLoopback(origin string) bool {
+	host := hostOf(origin)
+	address, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && (address.IsLoopback() || address.IsUnspecified())
+}
+
+// useIfLocal takes the subject's address from a document only if it is on this machine. Documents are
+// published and passed around, so the server that one names is its author's choice, and often in production.
+func (d *draft) useIfLocal(origin string) {
+	switch {
+	case d.subjects != nil:
+	case isLoopback(origin):
+		d.origin = origin
+	case origin == "" || hasReference(origin):
+		d.origin = fallbackOrigin
+		d.note("It gives no address for its server, so the subject is %s: change its `url` to that of yours.", d.origin)
+	default:
+		d.origin = fallbackOrigin
+		d.note("Its server, %s, is not on this machine and may be in production, so the subject is %s: change its `url` to a server that you may load.", origin, d.origin)
+	}
+}
+
+// noteOtherServers names the requests that are left out, given their labels by origin.
+func (d *draft) noteOtherServers(requests map[string][]string) {
+	for _, origin := range slices.Sorted(maps.Keys(requests)) {
+		d.note("What goes to %s is left out, since a study loads one server: %s.", origin, some(requests[origin], ", "))
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -167,7 +166,7 @@ func (c *collection) keepOneServer() {
 		}
 	}
 	own := cmp.Or(busiest(slices.DeleteFunc(slices.Clone(origins), func(origin string) bool { return !isLoopback(origin) })), busiest(origins))
-	c.aimAt(own)
+	c.useIfLocal(own)
 	others := map[string][]string{}
 	lost := map[string]bool{}
 	c.flow.steps = slices.DeleteFunc(c.flow.steps, func(s *step) bool {
@@ -180,12 +179,10 @@ func (c *collection) keepOneServer() {
 		}
 		return true
 	})
-	for _, origin := range slices.Sorted(maps.Keys(others)) {
-		c.note("What goes to %s is left out, since a study loads one server: %s.", origin, some(others[origin], ", "))
-	}
+	c.noteOtherServers(others)
 	// What only another server gave must come from the environment, until a step that is kept captures it.
 	for _, s := range c.flow.steps {
-		for _, name := range (&workload{steps: []*step{s}}).uses() {
+		for _, name := range s.uses() {
 			if lost[name] {
 				s.replace(reference(name), c.unknown(name))
 			}
@@ -206,7 +203,7 @@ func (c *collection) keepOneServer() {
 	}
 }
 
-// shareFollow says once for the workload what holds for all of its steps.
+// shareFollow moves `follow` from the steps to the workload, if every step has it.
 func (w *workload) shareFollow() {
 	if w.follow = !slices.ContainsFunc(w.all(), func(s *step) bool { return !s.follow }); w.follow {
 		for _, s := range w.all() {
@@ -245,7 +242,7 @@ func (c *collection) liftLogin() {
 	var rest []*step
 	for _, s := range w.steps {
 		path, _, _ := strings.Cut(s.target, "?")
-		fixed := !slices.ContainsFunc((&workload{steps: []*step{s}}).uses(), func(name string) bool { return !c.asksFor(name) && name != "base" })
+		fixed := !slices.ContainsFunc(s.uses(), func(name string) bool { return !c.asksFor(name) && name != "base" })
 		succeeds := s.method == "POST" && !slices.ContainsFunc(s.statuses, func(status string) bool { return status[0] > '3' })
 		alone := !slices.ContainsFunc(s.captures, func(c capture) bool { return captures[c.name] > 1 })
 		switch {

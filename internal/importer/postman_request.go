@@ -73,11 +73,11 @@ func (c *collection) setAddress(s *step, u postmanURL) error {
 		if end := len(reference(names[0])); strings.HasPrefix(server, mark) && len(names) == 1 && !strings.ContainsAny(server[end:], ".:") {
 			server = server[:end]
 		}
-		s.origin, s.target = server, escapeTarget("/"+strings.TrimPrefix(address[len(server):], "/"))
-		if at := strings.LastIndex(server, "@"); at >= 0 && !hasReference(server[at:]) {
+		at := strings.LastIndex(server, "@")
+		if at >= 0 && !hasReference(server[at:]) {
 			return errors.New("its URL holds a login: move that to its authorization")
 		}
-		s.origin = server[strings.LastIndex(server, "@")+1:]
+		s.origin, s.target = server[at+1:], escapeTarget("/"+strings.TrimPrefix(address[len(server):], "/"))
 		return nil
 	case !strings.Contains(server, "://"):
 		address = "http://" + address

@@ -92,7 +92,7 @@ func (r *scriptReader) bind(binding js.IBinding, value term) {
 	}
 }
 
-// perform reads an expression that stands for its effect.
+// perform reads an expression statement, for its side effects.
 func (r *scriptReader) perform(expression js.IExpr) {
 	switch e := expression.(type) {
 	case nil:

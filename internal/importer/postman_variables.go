@@ -23,7 +23,7 @@ var (
 	localAddress    = regexp.MustCompile(`\b(localhost|127\.0\.0\.1)\b`)
 )
 
-// dynamicValues stand for Postman's own variables. Its other $random ones become letters.
+// dynamicValues stand for Postman's dynamic variables. Any other $random variable becomes random letters.
 var dynamicValues = map[string]string{
 	"$guid":               reference(study.VarUUID),
 	"$randomUUID":         reference(study.VarUUID),
@@ -35,7 +35,7 @@ var dynamicValues = map[string]string{
 	"$randomUrl":          "https://example.com/" + randomWord,
 }
 
-// readEnvironment reads the one that was exported beside the collection. Of several, it takes the only one for this machine.
+// readEnvironment reads the Postman environment beside the collection. Of several, it takes the only one that names localhost.
 func (c *collection) readEnvironment() error {
 	entries, _ := os.ReadDir(cmp.Or(c.dir, ".")) // a folder that cannot be listed has none
 	var all, local []string

@@ -17,7 +17,7 @@ type recipe struct {
 	kind                        string
 	needs                       []string
 	fetch, build, artifact, run string
-	// framework is set for a JVM's, which has its own variables for ports and databases.
+	// framework is nil unless the project uses a JVM framework, which has its own variables for ports and databases.
 	framework *jvmFramework
 	// sources are the paths outside its folder that the build reads.
 	sources []string
@@ -27,7 +27,7 @@ type recipe struct {
 	manager, python string
 }
 
-// project is the absolute path of a folder that may hold one.
+// project is the absolute path of a folder that may hold the source of a service.
 type project string
 
 func (p project) has(name string) bool {
@@ -53,6 +53,15 @@ func (p project) find(patterns ...string) (paths []string) {
 	for _, pattern := range patterns {
 		found, _ := fs.Glob(os.DirFS(string(p)), pattern) // the patterns are ours, and well formed
 		paths = append(paths, found...)
+	}
+	return paths
+}
+
+// paths is find with absolute paths.
+func (p project) paths(patterns ...string) []string {
+	paths := p.find(patterns...)
+	for i := range paths {
+		paths[i] = p.path(paths[i])
 	}
 	return paths
 }

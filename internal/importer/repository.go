@@ -17,7 +17,7 @@ import (
 
 // survey finds the services in a repository, and keeps the notes on what it passed over.
 type survey struct {
-	draft
+	noteList
 	// home is the folder of the study.
 	home     project
 	services []*service

@@ -117,27 +117,6 @@ func (d *draft) hideInJSON(text string) string {
 	})
 }
 
-// uses lists the variables and functions in a workload's steps.
-func (w *workload) uses() []string {
-	var names []string
-	for _, s := range w.all() {
-		texts := slices.Concat([]string{s.target, s.body}, s.contains)
-		for _, p := range slices.Concat(s.headers, s.form, s.json, s.responseHeaders) {
-			texts = append(texts, p.value)
-		}
-		for _, field := range s.multipart {
-			texts = append(texts, field.Value)
-		}
-		if s.wholeBody != nil {
-			texts = append(texts, *s.wholeBody)
-		}
-		for _, text := range texts {
-			names = append(names, references(text)...)
-		}
-	}
-	return names
-}
-
 func (d *draft) dropUnusedVariables() {
 	var used []string
 	for _, w := range d.workloads {

@@ -2,13 +2,11 @@ package importer
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"abreast/internal/importer/shipped"
-	"abreast/internal/lists"
 	"abreast/internal/study"
 )
 
@@ -18,6 +16,7 @@ const dockerfileKind, imageKind = "Dockerfile", "image"
 // service is a project, all that its repository says of how it runs, and the subject that comes of that.
 type service struct {
 	*recipe
+	noteList
 	dir     project
 	compose *composition
 	// container is its part of the Compose file, and is empty if it has none.
@@ -42,15 +41,10 @@ type service struct {
 	cutOff []string
 	port   int
 	health string
-	notes  []string
 }
 
 func newService(dir project, r *recipe, c *composition, container *shipped.Container) *service {
 	return &service{recipe: r, dir: dir, compose: c, container: container, settings: map[string]setting{}, env: map[string]string{}}
-}
-
-func (v *service) note(format string, args ...any) {
-	v.notes = lists.AppendNew(v.notes, fmt.Sprintf(format, args...))
 }
 
 func (v *service) inContainer() bool { return v.kind == dockerfileKind || v.kind == imageKind }

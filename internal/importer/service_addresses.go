@@ -27,8 +27,6 @@ var (
 	localScheme = regexp.MustCompile(`(?i)^(jdbc:)?(file|sqlite\w*|h2:(mem|file)|hsqldb:mem|memory|locmem\w*|classpath|s3|gs)\b|^:memory:|^[./\w-]*\.(db|sqlite3?)$`)
 )
 
-func isListenName(name string) bool { return listenName.MatchString(name) }
-
 func isWildcard(host string) bool { return host == "" || host == "0.0.0.0" || host == "[::]" }
 
 func isLocal(host string) bool {

@@ -49,7 +49,8 @@ type database struct {
 	// hosts and ports are where the repository has it.
 	hosts []string
 	ports []int
-	// hasHost and hasPort say whether a variable tells the service these. Without the port it is fixed at its usual one.
+	// hasHost and hasPort say whether a variable gives the service the database's host and port.
+	// fixed is true where none gives the port, so that the database must listen on its usual one.
 	hasHost, hasPort, fixed bool
 	migration               string
 	files                   []string

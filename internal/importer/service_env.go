@@ -174,14 +174,6 @@ func (v *service) readUnlistedFiles() {
 	}
 }
 
-func (p project) paths(patterns ...string) []string {
-	paths := p.find(patterns...)
-	for i := range paths {
-		paths[i] = p.path(paths[i])
-	}
-	return paths
-}
-
 var (
 	signingSecret = regexp.MustCompile(`^((APP|AUTH|COOKIE|DJANGO|FLASK|JWT|SESSION|(JWT_)?(ACCESS|REFRESH)(_TOKEN)?|TOKEN)_)?SECRET(_KEY)?$|^(JWT|HMAC)_KEY$`)
 	debugSetting  = regexp.MustCompile(`(?i)^(\w*DEBUG=(1|true|on|yes)|\w*(_ENV|ENVIRONMENT|_MODE)=(dev|development|debug)|\w*LOG\w*=.*\b(debug|trace)\b.*)$`)
@@ -195,7 +187,7 @@ func (v *service) writeEnv() {
 	names := slices.Sorted(maps.Keys(v.settings))
 	var debugging []string
 	for _, name := range lists.AppendNew(names, slices.DeleteFunc(slices.Sorted(maps.Keys(v.code.Variables)), func(name string) bool {
-		return partOf(name) == "" && !signingSecret.MatchString(name) && !isListenName(name)
+		return partOf(name) == "" && !signingSecret.MatchString(name) && !listenName.MatchString(name)
 	})...) {
 		s, given := v.settings[name]
 		value, changed := v.redirect(name, s)

@@ -23,8 +23,6 @@ var (
 	migrationScripts = []string{"migrate:deploy", "db:deploy", "db:migrate", "migrate:up", "migration:run", "migrations:run", "migration:up", "migrate:latest", "migrate"}
 )
 
-func sortedKeys(m map[string]string) []string { return slices.Sorted(maps.Keys(m)) }
-
 func isMigration(c shipped.Command) bool {
 	named := slices.DeleteFunc(slices.Clone(c), func(word string) bool { return strings.HasPrefix(word, "-") })
 	return migrating.MatchString(named.String()) || migrationTool.MatchString(path.Base(c[0]))
@@ -108,7 +106,7 @@ func (v *service) usualMigration() []string {
 func (v *service) seedFiles() (files []string) {
 	const folder = "/docker-entrypoint-initdb.d"
 	for _, c := range v.absorbed {
-		for _, target := range sortedKeys(c.Mounts) {
+		for _, target := range slices.Sorted(maps.Keys(c.Mounts)) {
 			if !strings.HasPrefix(target, folder) {
 				continue
 			}

@@ -162,3 +162,26 @@ func (d *draft) addPart(s *step, field study.Field) {
 	}
 	s.multipart = append(s.multipart, field)
 }
+
+func (s *step) captured(name string) bool {
+	return slices.ContainsFunc(s.captures, func(c capture) bool { return c.name == name })
+}
+
+// uses lists the variables and functions in the step's texts.
+func (s *step) uses() []string {
+	texts := slices.Concat([]string{s.target, s.body}, s.contains)
+	for _, p := range slices.Concat(s.headers, s.form, s.json, s.responseHeaders) {
+		texts = append(texts, p.value)
+	}
+	for _, field := range s.multipart {
+		texts = append(texts, field.Value)
+	}
+	if s.wholeBody != nil {
+		texts = append(texts, *s.wholeBody)
+	}
+	var names []string
+	for _, text := range texts {
+		names = append(names, references(text)...)
+	}
+	return names
+}

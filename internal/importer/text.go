@@ -3,6 +3,7 @@ package importer
 import (
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -129,4 +130,19 @@ func some(texts []string, separator string) string {
 		texts = append(texts[:most:most], fmt.Sprintf("and %d more", len(texts)-most))
 	}
 	return strings.Join(texts, separator)
+}
+
+// unmarked makes a decoded string fit for a draft. JSON and YAML can spell the mark as an escape.
+func unmarked(text string) string { return strings.ReplaceAll(text, mark, "") }
+
+// folded makes names alike that differ in letter case and separators, as petId and pet_id do.
+func folded(name string) string { return strings.ToLower(identifier(name, "")) }
+
+// variableName makes a name that a template allows, and that no built-in variable has.
+func variableName(name string) string {
+	name = identifier(name, "_")
+	if name == "" || name[0] <= '9' || slices.Contains([]string{study.VarSeq, study.VarUUID, study.VarUser, study.VarNow, study.VarI}, name) {
+		return "my_" + name
+	}
+	return name
 }

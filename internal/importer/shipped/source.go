@@ -15,13 +15,13 @@ import (
 
 // Code is what a search of a project's source found. It goes by patterns, and parses no language.
 type Code struct {
-	// Variables are those that it seems to read. The value is a database's URL where that stands on the same line, as a default does.
+	// Variables are the environment variables that the code seems to read. The value is a database's URL where that stands on the same line, as a default does.
 	Variables map[string]string
 	// FixedURLs name the places, as FILE:LINE, where a database's URL stands with no variable beside it.
 	FixedURLs []string
-	// Port is the first that it listens on by number, or 0.
+	// Port is the first fixed port on which the code listens, or 0.
 	Port int
-	// Migrates is true where it seems to apply SQL migrations by itself.
+	// Migrates is true where the code seems to apply SQL migrations by itself.
 	Migrates bool
 }
 
