@@ -14,7 +14,7 @@ import (
 type Cell struct {
 	Workload string
 	Params   result.Params
-	// After names the workload on whose processes this one goes on.
+	// After names the earlier workload whose running processes this cell reuses.
 	After string
 
 	Start    Start
@@ -24,9 +24,9 @@ type Cell struct {
 	// Cold is true where the first request of a start is already measured.
 	Cold bool
 
-	// Requests are the load of the protocol HTTP. Every protocol may have their Setup and Vars.
+	// Requests are the load of an HTTP cell. The other protocols use only their Setup and Vars.
 	Requests Requests
-	// Script is the path of the protocol K6's script, and Topic what the protocol Kafka fills.
+	// Script is the path of a K6 cell's script, and Topic is the topic that a Kafka cell fills.
 	Script string
 	Topic  study.Kafka
 
@@ -60,7 +60,7 @@ type Start struct {
 	Env          map[string]string
 	Limits       study.Limits
 	Dependencies []*study.Dependency
-	// Faulty names the dependencies that get faults, in this cell or in one that goes on from its start.
+	// Faulty names the dependencies that get faults, in this cell or in a later one that reuses its processes.
 	Faulty []string
 }
 
@@ -136,7 +136,7 @@ type Requests struct {
 	// Constant is true where no request ever varies, and none can change another's response.
 	Constant bool
 
-	// Deadline is 0 where every success counts.
+	// Deadline is the latency past which a success is not goodput, or 0 for none.
 	Timeout, Deadline         time.Duration
 	Cookies, KeepAlive, HTTP2 bool
 	TLS                       study.TLS

@@ -115,6 +115,7 @@ func pacingOf(c *study.Cell) Pacing {
 	return p
 }
 
+// isConstant decides Requests.Constant.
 func isConstant(plan *study.Plan, c *study.Cell) bool {
 	steps := c.AllSteps()
 	return len(c.Login) == 0 && !slices.ContainsFunc(steps, func(step study.Step) bool {
@@ -128,7 +129,8 @@ func isConstant(plan *study.Plan, c *study.Cell) bool {
 }
 
 // startKey holds all that a cell gives to a start: its limits, and the matrix values that a
-// command, a variable or the setup uses. A cell that uses its start up shares it with none.
+// command, a variable or the setup uses. A cell that is cold, drains a topic, runs a script, ramps to
+// failure or has phases needs a start of its own.
 func startKey(plan *study.Plan, cell *study.Cell) string {
 	if cell.Cold || cell.Mix == nil || cell.Until != "" || len(cell.Phases) > 0 {
 		return cell.Params.String()

@@ -66,9 +66,9 @@ func checkNames(message protoreflect.MessageDescriptor, value any) error {
 
 var plainName = regexp.MustCompile(`^\w+$`)
 
-// ResponsePath gives a gjson path into a response with the fields' JSON names, as far as it is made of plain names.
+// ResponsePath rewrites a gjson path into a response with the fields' JSON names, up to its first query or modifier.
 // It reports whether the path ends at a 64-bit integer, which JSON has as a string.
-func (m *Method) ResponsePath(path string) (canonical string, wide bool, err error) {
+func (m *Method) ResponsePath(path string) (canonical string, isInt64 bool, err error) {
 	parts, message := strings.Split(path, "."), m.descriptor.Output()
 	i := 0
 	if strings.HasPrefix(path, "..") { // an index among the messages comes first
@@ -85,7 +85,7 @@ func (m *Method) ResponsePath(path string) (canonical string, wide bool, err err
 		if field.IsMap() {
 			field = field.MapValue()
 		}
-		message, wide = field.Message(), i == len(parts)-1 && parts[i] != "#" && strings.HasSuffix(field.Kind().String(), "64")
+		message, isInt64 = field.Message(), i == len(parts)-1 && parts[i] != "#" && strings.HasSuffix(field.Kind().String(), "64")
 	}
-	return strings.Join(parts, "."), wide, nil
+	return strings.Join(parts, "."), isInt64, nil
 }

@@ -36,7 +36,7 @@ func Name(text string) (string, bool) {
 	return m[1] + "/" + m[2], true
 }
 
-// Method is one that takes a single request. Several goroutines may use it.
+// Method is a unary or server-streaming method. Several goroutines may use it.
 type Method struct {
 	descriptor protoreflect.MethodDescriptor
 	types      *dynamicpb.Types
@@ -48,7 +48,7 @@ func Find(descriptors []byte, name string) (*Method, error) {
 	if err := proto.Unmarshal(descriptors, &set); err != nil {
 		return nil, err
 	}
-	// An import that only holds options is often missing from what a server tells.
+	// An import that only holds options is often missing from a server's reflection.
 	files, err := protodesc.FileOptions{AllowUnresolvable: true}.NewFiles(&set)
 	if err != nil {
 		return nil, err
@@ -58,8 +58,10 @@ func Find(descriptors []byte, name string) (*Method, error) {
 	var service protoreflect.ServiceDescriptor
 	for file := range files.RangeFiles {
 		for i := range file.Services().Len() {
-			if services = append(services, string(file.Services().Get(i).FullName())); services[len(services)-1] == serviceName {
-				service = file.Services().Get(i)
+			candidate := file.Services().Get(i)
+			services = append(services, string(candidate.FullName()))
+			if string(candidate.FullName()) == serviceName {
+				service = candidate
 			}
 		}
 	}

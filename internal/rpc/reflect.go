@@ -59,7 +59,7 @@ func Reflect(service string, call Caller) ([]byte, error) {
 
 type reflector struct {
 	call Caller
-	// versions has those of the service that the server has not refused.
+	// versions holds the versions of the reflection service that the server has not refused.
 	versions []string
 }
 

@@ -92,15 +92,19 @@ func (s *Study) checkShared(d *Dependency) {
 
 // variables names the variables that give the dependency's address.
 func (d *Dependency) variables() []string {
-	names := []string{"_URL", "_ADDR", "_HOST", "_PORT"}
+	prefix := d.Prefix()
+	names := addressVariables(prefix)
 	if d.Builtin == BuiltinPostgres {
-		names = append(names, "_USER", "_PASSWORD", "_NAME", "_JDBC_URL")
-	}
-	for i := range names {
-		names[i] = d.Prefix() + names[i]
+		names = append(names, prefix+"_USER", prefix+"_PASSWORD", prefix+"_NAME", prefix+"_JDBC_URL")
 	}
 	return names
 }
 
+func addressVariables(prefix string) []string {
+	return []string{prefix + "_URL", prefix + "_ADDR", prefix + "_HOST", prefix + "_PORT"}
+}
+
 // Prefix starts the names of the dependency's variables.
-func (d *Dependency) Prefix() string { return strings.ToUpper(strings.ReplaceAll(d.Name, "-", "_")) }
+func (d *Dependency) Prefix() string { return variablePrefix(d.Name) }
+
+func variablePrefix(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "-", "_")) }

@@ -53,7 +53,7 @@ func takes(w *Workload, key string) bool {
 }
 
 func (s *Study) checkAxis(axis *Axis, values []string) {
-	reserved := append([]string{VarSeq, VarUUID, VarUser, VarNow, VarI}, startVariables...)
+	reserved := slices.Concat(requestVariables, []string{VarI}, startVariables)
 	switch {
 	case !variablePattern.MatchString(axis.Name):
 		s.source.fail(&axis.Name, "%q cannot name a variable: use letters, digits and _", axis.Name)
@@ -83,7 +83,7 @@ func (s *Study) applyParams(c *Cell, w *Workload) {
 			if err == nil && (c.Connections < 1 || c.Connections > MaxConnections) {
 				s.source.fail(at, "connections is %d: it must be from 1 to %d", c.Connections, MaxConnections)
 			}
-		case "streams": // only where it can mean nothing else
+		case "streams": // it sets the key only in an HTTP/2 workload that does not use ${streams} itself
 			if w.Streams == 0 && (w.HTTP2 || slices.ContainsFunc(c.AllSteps(), func(step Step) bool { return step.GRPC != "" })) && !mentions(s.source.nodes[w], p.Name) {
 				if setPlain(reflect.ValueOf(&c.Streams).Elem(), p.Value) != nil || c.Streams < 1 || c.Streams > MaxStreams {
 					s.source.fail(at, "streams is %s: it must be from 1 to %d", p.Value, MaxStreams)
@@ -108,6 +108,7 @@ func (s *Study) applyParams(c *Cell, w *Workload) {
 	}
 }
 
+// mentions is Mentions for every text in a YAML tree.
 func mentions(node *yaml.Node, name string) bool {
 	return node != nil && (Mentions(node.Value, name) || slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return mentions(child, name) }))
 }
@@ -116,7 +117,7 @@ func mentions(node *yaml.Node, name string) bool {
 func (s *Study) unusedAxes(w *Workload) []string {
 	var names []string
 	for _, axis := range w.Matrix {
-		if node := s.source.nodes[w]; node != nil && !slices.Contains(axisNames(nil), axis.Name) && !mentions(node, axis.Name) {
+		if node := s.source.nodes[w]; node != nil && !slices.Contains(keyAxes, axis.Name) && !mentions(node, axis.Name) {
 			names = append(names, axis.Name)
 		}
 	}

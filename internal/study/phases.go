@@ -145,7 +145,7 @@ func (s *Study) checkFault(at entry, name string, f Fault, c *Cell) {
 	}
 }
 
-// fitPhases sets what follows from a cell's phases and its rate.
+// fitPhases sets the duration, the deadline and the default connections of a cell that has phases.
 func (s *Study) fitPhases(c *Cell, w *Workload) {
 	if len(c.Phases) == 0 {
 		return

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"abreast/internal/result"
 )
 
-// Selection is the part of a study that a call asks for. What it leaves out comes from the
+// Selection is the part of a study that a command line asks for. What it leaves out comes from the
 // profile, and then from the study.
 type Selection struct {
-	// Profile is the name of one, or empty for the default.
+	// Profile names a profile, or is empty for the default one.
 	Profile string
 	// Overrides take precedence over the profile.
 	Overrides Profile
@@ -47,7 +49,7 @@ func (s *Study) Select(sel Selection) (*Plan, error) {
 	workloads := s.withEarlier(pick(s, s.Workloads, profile.Workloads, "workload"))
 	for name := range sel.Overrides.Set {
 		if !slices.ContainsFunc(workloads, func(w *Workload) bool {
-			return axisOf(w, name) != nil || slices.Contains(axisNames(nil), name) && takes(w, name)
+			return axisOf(w, name) != nil || slices.Contains(keyAxes, name) && takes(w, name)
 		}) {
 			s.source.fail(nil, "--set %s: no selected workload has that matrix variable: %s", name, Suggest(name, axisNames(workloads)))
 		}
@@ -82,22 +84,44 @@ func (s *Study) Select(sel Selection) (*Plan, error) {
 	return p, s.source.err()
 }
 
+// Narrow keeps one cell of the plan, and the workloads whose processes that cell reuses. A plan with no
+// such cell stays as it is.
+func (p *Plan) Narrow(workload string, params result.Params) {
+	var kept [][]*Cell
+	for _, cells := range slices.Backward(p.Cells) {
+		if cells[0].Name != workload {
+			continue
+		}
+		if kept == nil {
+			at := slices.IndexFunc(cells, func(c *Cell) bool { return slices.Equal(c.Params, params) })
+			if at < 0 {
+				return
+			}
+			cells = []*Cell{cells[at]}
+		}
+		kept, workload = slices.Insert(kept, 0, cells), cells[0].After
+	}
+	if kept != nil {
+		p.Cells = kept
+	}
+}
+
 // Lookup gives a variable that was taken from the environment.
 func (p *Plan) Lookup(name string) (string, bool) {
 	value, ok := p.Outside[name]
 	return value, ok
 }
 
-// setFor gives the values that replace a workload's. A call may also add connections or a rate to
+// setFor gives the values that replace those of a workload's matrix. --set may also add connections or a rate to
 // a workload whose matrix lacks them, which a profile, written for many workloads, does not.
-func setFor(w *Workload, ofProfile, ofCall map[string][]string) map[string][]string {
+func setFor(w *Workload, ofProfile, ofFlags map[string][]string) map[string][]string {
 	set := map[string][]string{}
 	for name, values := range ofProfile {
 		if axisOf(w, name) != nil {
 			set[name] = values
 		}
 	}
-	maps.Copy(set, ofCall)
+	maps.Copy(set, ofFlags)
 	return set
 }
 
@@ -138,7 +162,7 @@ func pick[T hasName](s *Study, items []T, names []string, what string) []T {
 	return picked
 }
 
-// withEarlier adds the workloads that the picked ones go on from, and puts all in the study's order.
+// withEarlier adds the workloads whose processes the picked ones reuse, and puts all in the study's order.
 func (s *Study) withEarlier(picked []*Workload) []*Workload {
 	for i := 0; i < len(picked); i++ {
 		if before := find(s.Workloads, picked[i].After); before != nil && !slices.Contains(picked, before) {

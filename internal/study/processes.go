@@ -21,7 +21,7 @@ type Process struct {
 }
 
 // Prefix starts the names of the variables that give the process's address.
-func (p *Process) Prefix() string { return (&Dependency{Name: p.Name}).Prefix() }
+func (p *Process) Prefix() string { return variablePrefix(p.Name) }
 
 // Commands is the text of all the commands that run the subject, for a search of what they name.
 func (subject *Subject) Commands() string {
@@ -35,7 +35,7 @@ func (subject *Subject) Commands() string {
 // ownVariables names the variables that only this subject's starts have.
 func (subject *Subject) ownVariables() (names []string) {
 	for _, p := range subject.Processes {
-		names = append(names, (&Dependency{Name: p.Name}).variables()...)
+		names = append(names, addressVariables(p.Prefix())...)
 	}
 	if subject.Socket != "" {
 		names = append(names, "SOCKET")

@@ -31,18 +31,6 @@ func (e *Events) Set(text string) error {
 	return nil
 }
 
-// webSchemes gives the scheme on which each other one runs.
-var webSchemes = map[string]string{"grpc": "http", "grpcs": "https", "ws": "http", "wss": "https"}
-
-// WebURL turns a grpc or ws URL into the http one that it stands for. It also returns "grpc" or "ws" for such a one.
-func WebURL(text string) (url, protocol string) {
-	scheme, rest, _ := strings.Cut(text, "://")
-	if web, ok := webSchemes[strings.ToLower(scheme)]; ok {
-		return web + "://" + rest, strings.ToLower(scheme[:len(scheme)-len(web)+len("http")])
-	}
-	return text, ""
-}
-
 // hasLoad reports whether a step says what to send or to wait for.
 func (step *Step) hasLoad() bool { return step.Request+step.GRPC+step.WebSocket != "" }
 
@@ -191,7 +179,7 @@ func (s *Study) checkProtocols(c *Cell, w *Workload) {
 	switch sockets := slices.ContainsFunc(steps, func(step Step) bool { return step.WebSocket != "" }); {
 	case sockets && c.HTTP2:
 		s.source.fail(&w.Name, "a WebSocket opens over HTTP/1.1, so %s cannot have grpc, http2 or streams too: split it", w.Name)
-	case sockets && c.KeepAlive != nil && !*c.KeepAlive, c.Streams > 1 && c.KeepAlive != nil && !*c.KeepAlive:
+	case (sockets || c.Streams > 1) && c.KeepAlive != nil && !*c.KeepAlive:
 		s.source.fail(&w.KeepAlive, "a WebSocket, or a connection with several streams, stays open: remove keepalive")
 	case c.Connections*c.Streams > MaxConnections && !c.Spare:
 		s.source.fail(&w.Streams, "%d connections with %d streams each are more than %d users: lower one", c.Connections, c.Streams, MaxConnections)

@@ -2,10 +2,7 @@ package study
 
 import (
 	"cmp"
-	"maps"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"abreast/internal/result"
@@ -82,37 +79,6 @@ func inRange[T int | int64 | float64](s *Study, value *T, key string, low, high 
 	left := *value == 0 && !s.source.given(value)
 	if !left && !s.source.failedAt(value) && (*value < low || *value > high) {
 		s.source.fail(value, "%s is %v: it must be from %v to %.0f", key, *value, low, float64(high))
-	}
-}
-
-var variablePattern = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-
-// startVariables are set by each start.
-var startVariables = []string{"PORT", "HOST", "SCRATCH", "CPUS", "MEMORY", "ABREAST"}
-
-func (s *Study) checkEnv(env *map[string]string) {
-	for _, name := range slices.Sorted(maps.Keys(*env)) {
-		at := entry{env, name}
-		if name == "" || strings.ContainsAny(name, "=\x00") {
-			s.source.fail(at, "%q cannot name a variable: write it like NAME: value", name)
-		}
-		if name == "PORT" && (*env)[name] != "${PORT}" {
-			s.source.fail(at, "PORT is chosen for each start: for a service that needs a fixed one, use the subject's `port`")
-		}
-	}
-	s.checkConstants(env)
-}
-
-// checkConstants refuses a function among values that are filled in only once.
-func (s *Study) checkConstants(values *map[string]string) {
-	for name, value := range *values {
-		parts, err := ParseTemplate(value)
-		if err != nil {
-			s.source.fail(entry{values, name}, "%v", err)
-		}
-		if i := slices.IndexFunc(parts, func(p Part) bool { return p.Args != nil }); i >= 0 {
-			s.source.fail(entry{values, name}, "%s is a constant, and %s works only in a request: move the call into the request", name, parts[i].Name)
-		}
 	}
 }
 

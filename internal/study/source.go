@@ -15,7 +15,7 @@ type source struct {
 	lines []string
 	// nodes is keyed by the address of a decoded value, or by an entry of a map.
 	nodes map[any]*yaml.Node
-	// origins says, for a node that came of an alias, where the other end of that is.
+	// origins gives, for a node that was reached through a YAML alias, the line of the anchor or of the alias.
 	origins map[*yaml.Node]string
 	// varied holds the workloads that use their matrix in a number, and so differ from cell to cell.
 	varied map[*Workload]bool

@@ -201,9 +201,9 @@ func (s *Study) completeFields(step *Step) {
 
 // completeCheck completes a step in place, so that its values keep their lines.
 func (s *Study) completeCheck(step *Step) {
-	if step.Send != "" || step.SendFile != "" {
-		defer func() { s.source.nodes[&step.Body] = s.source.nodes[&step.Send] }()
-	}
 	complete := s.completeStep(step, nil, untimed)
+	if step.Send != "" {
+		s.source.nodes[&step.Body] = s.source.nodes[&step.Send]
+	}
 	step.Name, step.Request, step.Body, step.Send = complete.Name, complete.Request, complete.Body, ""
 }

@@ -120,7 +120,7 @@ type Subject struct {
 	// which differ only in how they run share one build.
 	BuildNeeds []Need            `yaml:"-"`
 	BuildEnv   map[string]string `yaml:"-"`
-	// Grid names the subject of whose `vary` this one is a point. It is empty for any other.
+	// Grid names the subject whose `vary` made this one. It is empty for a subject that was not varied.
 	Grid string `json:",omitempty" yaml:"-"`
 	// WorkingTree and Checkout are set for a subject at a git revision: the repository's folder, and its copy.
 	WorkingTree, Checkout string `yaml:"-" json:"-"`

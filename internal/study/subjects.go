@@ -1,14 +1,11 @@
 package study
 
 import (
-	"maps"
-	"net/url"
 	"os"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 func (s *Study) completeSubjects() {
@@ -26,7 +23,7 @@ func (s *Study) completeSubjects() {
 	}
 }
 
-// extend gives a subject what it inherits. The chain holds the subjects that wait for it.
+// extend gives a subject what it inherits. The chain holds the subjects that extend it, to detect a cycle.
 func (s *Study) extend(child *Subject, done map[*Subject]bool, chain []*Subject) {
 	if done[child] {
 		return
@@ -79,34 +76,6 @@ var buildVariable = regexp.MustCompile(`^(GO(FLAGS|EXPERIMENT|TOOLCHAIN|AMD64|AR
 // buildReads reports whether the subject's fetch or build reads a variable. Its package step gets all of Env.
 func (s *Subject) buildReads(name string) bool {
 	return buildVariable.MatchString(name) || Mentions(s.Fetch+" "+s.Build, name)
-}
-
-// Mentions reports whether a command or a template uses a variable.
-func Mentions(text, name string) bool {
-	return strings.Contains(text, name) && utf8.ValidString(name) && regexp.MustCompile(`\$\{? *`+regexp.QuoteMeta(name)+`\b`).MatchString(text)
-}
-
-// Merged returns a new map of variables, in which a later map's value wins.
-func Merged(all ...map[string]string) map[string]string {
-	merged := map[string]string{}
-	for _, m := range all {
-		maps.Copy(merged, m)
-	}
-	return merged
-}
-
-// SetEnv returns a copy of an environment, as os.Environ gives it, with some variables set. A later map's value wins.
-func SetEnv(env []string, all ...map[string]string) []string {
-	vars := Merged(all...)
-	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		_, replaced := vars[name]
-		return replaced
-	})
-	for _, name := range slices.Sorted(maps.Keys(vars)) {
-		env = append(env, name+"="+vars[name])
-	}
-	return env
 }
 
 func mergedNeeds(parent, child []Need) []Need {
@@ -170,18 +139,6 @@ func (s *Study) checkURL(subject *Subject) {
 	}
 	s.checkUnused(subject, subject.Name+" has a url, and is already running: remove it",
 		"ready", "artifact", "sources", "each_jdk", "image", "dockerfile", "base", "vary", "tls", "processes")
-}
-
-// IsURL reports whether a text is the address of a service: an http, grpc or ws URL.
-func IsURL(text string) bool {
-	text, _ = WebURL(text)
-	u, err := url.Parse(text)
-	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
-}
-
-// DefaultPort gives the port of an http or https URL that names none.
-func DefaultPort(scheme string) string {
-	return map[string]string{"http": "80", "https": "443"}[scheme]
 }
 
 // completeDir makes a folder's path absolute.

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Part is a piece of a template: a literal text, a variable, or a function with its arguments.
@@ -132,3 +133,8 @@ func Expand(text string, lookup func(name string) (string, bool)) string {
 
 // Literal escapes a text so that as a template it stands for itself.
 func Literal(text string) string { return strings.ReplaceAll(text, "${", "$${") }
+
+// Mentions reports whether a command or a template uses a variable.
+func Mentions(text, name string) bool {
+	return strings.Contains(text, name) && utf8.ValidString(name) && regexp.MustCompile(`\$\{? *`+regexp.QuoteMeta(name)+`\b`).MatchString(text)
+}

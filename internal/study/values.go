@@ -152,7 +152,7 @@ type Wait struct {
 	Max Duration `json:"max"`
 }
 
-// Draw gives one such time.
+// Draw gives a random time from Min to Max.
 func (t Wait) Draw(random *rand.Rand) time.Duration {
 	return t.Min.D() + time.Duration(random.Int64N(int64(t.Max-t.Min)+1))
 }
@@ -240,7 +240,7 @@ func (n Need) String() string {
 	return n.Name + ">=" + n.Version
 }
 
-// Rounds is a count of them, or AutoRounds. It is 0 where none was given.
+// Rounds is a number of rounds, or AutoRounds. It is 0 where none was given.
 type Rounds int
 
 // AutoRounds go on until the verdict is settled, or the budget is spent.

@@ -8,7 +8,7 @@ import (
 	"abreast/internal/result"
 )
 
-// checkVary checks the variables of a grid, from a subject's `vary` or from a call.
+// checkVary checks the variables of a grid, from a subject's `vary` or from --vary.
 func (s *Study) checkVary(axes []*Axis) {
 	for _, axis := range axes {
 		s.checkAxis(axis, axis.Values)
@@ -23,16 +23,16 @@ func (s *Study) checkVary(axes []*Axis) {
 	}
 }
 
-// withVary lays a call's variables over those of each subject that is started.
-func (s *Study) withVary(subjects []*Subject, ofCall []*Axis) map[*Subject][]*Axis {
-	s.checkVary(ofCall)
+// withVary gives the grid of each subject that is started: its own `vary`, overridden by --vary.
+func (s *Study) withVary(subjects []*Subject, ofFlags []*Axis) map[*Subject][]*Axis {
+	s.checkVary(ofFlags)
 	grids := map[*Subject][]*Axis{}
 	for _, subject := range subjects {
 		if subject.URL != "" {
 			continue
 		}
 		grids[subject] = slices.Clone(subject.Vary)
-		for _, axis := range ofCall {
+		for _, axis := range ofFlags {
 			if i := slices.Index(namesOf(subject.Vary), axis.Name); i >= 0 {
 				grids[subject][i] = axis
 			} else {
@@ -40,7 +40,7 @@ func (s *Study) withVary(subjects []*Subject, ofCall []*Axis) map[*Subject][]*Ax
 			}
 		}
 	}
-	if len(ofCall) > 0 && len(grids) == 0 && len(subjects) > 0 {
+	if len(ofFlags) > 0 && len(grids) == 0 && len(subjects) > 0 {
 		s.source.fail(nil, "--vary sets a variable as a subject starts, and a URL is already running: give a command instead")
 	}
 	return grids
