@@ -119,6 +119,15 @@ func (d *draft) readFile(path string, limit int64) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
+// decodeFile is readFile for text in the named encoding, or in UTF-8 if that is empty.
+func (d *draft) decodeFile(path string, limit int64, encoding string) (string, error) {
+	data, err := d.readFile(path, limit)
+	if err != nil {
+		return "", err
+	}
+	return study.Decode(path, data, encoding)
+}
+
 func (d *draft) addFile(name string, content []byte) string {
 	extension := filepath.Ext(name)
 	name = unique(strings.TrimSuffix(name, extension), "-", func(stem string) bool {

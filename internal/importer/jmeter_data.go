@@ -77,11 +77,7 @@ func (p *plan) readCounter(e *element) source {
 
 func (p *plan) readCSV(e *element) (source, error) {
 	path := strings.TrimSpace(p.expand(e.get("filename")))
-	content, err := p.readFile(path, study.MaxDataBytes)
-	if err != nil {
-		return source{}, err
-	}
-	text, err := study.Decode(path, content, strings.TrimSpace(p.expand(e.get("fileEncoding"))))
+	text, err := p.decodeFile(path, study.MaxDataBytes, strings.TrimSpace(p.expand(e.get("fileEncoding"))))
 	if err != nil {
 		return source{}, err
 	}

@@ -16,8 +16,6 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v4"
-
-	"abreast/internal/study"
 )
 
 // versionLine states the version of OpenAPI, or of Swagger before it, in YAML.
@@ -149,11 +147,7 @@ func (d *draft) readReferred(_ *openapi3.Loader, location *url.URL) ([]byte, err
 		return nil, fmt.Errorf("a $ref names %q, and nothing is fetched from the network: save that file beside this one, and refer to it by its name", address.String())
 	}
 	name := filepath.FromSlash(unmarked(location.Path))
-	data, err := d.readFile(name, maxDocumentBytes)
-	if err != nil {
-		return nil, err
-	}
-	text, err := study.Decode(name, data, "")
+	text, err := d.decodeFile(name, maxDocumentBytes, "")
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -140,16 +141,13 @@ func (a *api) addParameter(s *step, p *openapi3.Parameter) {
 	}
 }
 
-// joinValues uses a comma if the separator is empty.
+// joinValues joins the fields' values, with a comma if the separator is empty.
 func joinValues(fields []pair, separator string) string {
 	values := make([]string, len(fields))
 	for i, f := range fields {
 		values[i] = f.value
 	}
-	if separator == "" {
-		separator = ","
-	}
-	return strings.Join(values, separator)
+	return strings.Join(values, cmp.Or(separator, ","))
 }
 
 // formFields spells a value as OpenAPI's exploded form style does.

@@ -45,11 +45,7 @@ func (c *collection) readEnvironment() error {
 		if !strings.HasSuffix(name, "postman_environment.json") {
 			continue
 		}
-		data, err := c.readFile(name, maxDocumentBytes)
-		if err != nil {
-			return err
-		}
-		text, err := study.Decode(name, data, "")
+		text, err := c.decodeFile(name, maxDocumentBytes, "")
 		if err != nil {
 			return err
 		}

@@ -55,10 +55,7 @@ func (s *survey) sections() (*subjectSections, error) {
 	for _, v := range s.services {
 		node := s.subjectNode(v)
 		if len(s.services) > 1 && len(dependencies.Content) > 0 {
-			names := inline(list(nil, text))
-			for _, db := range v.databases {
-				names.Content = append(names.Content, text(db.name))
-			}
+			names := inline(list(v.databases, func(db *database) *yaml.Node { return text(db.name) }))
 			node.Content = append(node.Content, text("dependencies"), names)
 		}
 		put(subjects, v.name, node)

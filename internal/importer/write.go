@@ -69,14 +69,12 @@ func workloadNode(w *workload) *yaml.Node {
 	node := mapping()
 	putNumber(node, "connections", float64(w.connections))
 	putNumber(node, "rate", w.rate)
-	stages := &yaml.Node{Kind: yaml.SequenceNode}
-	for _, stage := range w.stages {
+	put(node, "stages", list(w.stages, func(stage study.Stage) *yaml.Node {
 		item := inline(mapping())
 		putNumber(item, "to", float64(stage.To))
 		putDuration(item, "over", stage.Over.D())
-		stages.Content = append(stages.Content, item)
-	}
-	put(node, "stages", stages)
+		return item
+	}))
 	putDuration(node, "duration", w.duration)
 	putNumber(node, "iterations", float64(w.iterations))
 	if w.noWarmup {
@@ -103,9 +101,10 @@ func workloadNode(w *workload) *yaml.Node {
 	}
 	shared := sharedHeaders(w.all())
 	put(node, "headers", pairsNode(shared))
-	put(node, "setup", stepsNode(w.setup, shared))
-	put(node, "login", stepsNode(w.login, shared))
-	put(node, "steps", stepsNode(w.steps, shared))
+	each := func(s *step) *yaml.Node { return stepNode(s, shared) }
+	put(node, "setup", list(w.setup, each))
+	put(node, "login", list(w.login, each))
+	put(node, "steps", list(w.steps, each))
 	return node
 }
 
@@ -117,14 +116,6 @@ func sharedHeaders(steps []*step) []pair {
 	return slices.DeleteFunc(slices.Clone(steps[0].headers), func(h pair) bool {
 		return slices.ContainsFunc(steps, func(s *step) bool { return !slices.Contains(s.headers, h) })
 	})
-}
-
-func stepsNode(steps []*step, shared []pair) *yaml.Node {
-	node := &yaml.Node{Kind: yaml.SequenceNode}
-	for _, s := range steps {
-		node.Content = append(node.Content, stepNode(s, shared))
-	}
-	return node
 }
 
 func stepNode(s *step, shared []pair) *yaml.Node {

@@ -20,7 +20,7 @@ func mapping(keysAndTexts ...string) *yaml.Node {
 	return node
 }
 
-func list(items []string, each func(string) *yaml.Node) *yaml.Node {
+func list[T any](items []T, each func(T) *yaml.Node) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.SequenceNode}
 	for _, item := range items {
 		node.Content = append(node.Content, each(item))
