@@ -321,9 +321,8 @@ func (p *plan) leaveOut(e *element, why string) {
 			inside = append(inside, part.String())
 		}
 	})
-	reason := oneLine(template(fmt.Sprintf("%s is left out: %s.", e, why)))
 	if e.isSampler() || e.isController() || e.isGroup() {
-		p.dropped = lists.AppendNew(p.dropped, reason)
+		p.dropped = lists.AppendNew(p.dropped, sentence("%s is left out: %s.", e, why))
 	}
 	if len(inside) > 0 {
 		why += ". So are its parts: " + some(inside, ", ")
@@ -373,10 +372,7 @@ func (p *plan) onServer(steps []*step) []*step {
 // replaceLostCaptures takes from the environment what only a request to another server captured.
 func (p *plan) replaceLostCaptures(w *workload) {
 	for _, name := range p.lost {
-		captured := slices.ContainsFunc(w.all(), func(s *step) bool {
-			return slices.ContainsFunc(s.captures, func(c capture) bool { return c.name == name })
-		})
-		if !captured {
+		if !slices.ContainsFunc(w.all(), func(s *step) bool { return s.captured(name) }) {
 			p.environment(name, "what a request to another server captured")
 		}
 	}

@@ -145,7 +145,7 @@ func (s *Study) checkFault(at entry, name string, f Fault, c *Cell) {
 	}
 }
 
-// fitPhases sets what follows from a cell's phases and its rate.
+// fitPhases sets the duration, the deadline and the default connections of a cell that has phases.
 func (s *Study) fitPhases(c *Cell, w *Workload) {
 	if len(c.Phases) == 0 {
 		return
@@ -183,4 +183,16 @@ func (c *Cell) Faulty() (names []string) {
 		names = lists.AppendNew(names, slices.Sorted(maps.Keys(p.Faults))...)
 	}
 	return names
+}
+
+// dropPhases takes away a cell's phases, with their thresholds and the duration and connections that they set.
+func (c *Cell) dropPhases() {
+	if len(c.Phases) == 0 {
+		return
+	}
+	c.Thresholds = slices.DeleteFunc(slices.Clone(c.Thresholds), func(t Threshold) bool { return slices.Contains(c.PhaseNames(), t.Step) })
+	if c.Spare {
+		c.Connections = DefaultConnections
+	}
+	c.Phases, c.Duration, c.Spare = nil, 0, false
 }
