@@ -123,7 +123,7 @@ func (a *analysis) biasAmongAll() detectionIndex {
 	}
 	a.allRivals = true
 	defer func() { a.allRivals = false }()
-	pairwise := []string{"unequal-limits", "unequal-data", "unequal-encoding"}
+	pairwise := []string{"unequal-limits", "unequal-data", "unequal-encoding", "unequal-work"}
 	kept := slices.DeleteFunc(slices.Clone(a.detections), func(det *detection) bool { return slices.Contains(pairwise, det.code) })
 	redone := applyRules(slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return !slices.Contains(pairwise, r.code) }), a.cells)
 	if a.checksForRegression() {

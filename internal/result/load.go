@@ -104,7 +104,7 @@ func (f Failed) ByKind() []FailedKind {
 		{"timeout", "timed out", f.Timeout},
 		{"connect", "could not connect", f.Connect},
 		{"io", "lost the connection", f.IO},
-		{"protocol", "got invalid HTTP", f.Protocol},
+		{"protocol", "got an invalid response", f.Protocol},
 	}, func(kind FailedKind) bool { return kind.Count == 0 })
 }
 
