@@ -64,8 +64,12 @@ func (e *eta) roundTime() (total time.Duration) {
 	return total
 }
 
-// sizeWindows gives a length to the windows that the study leaves open: the run's, which it chooses if there is none yet.
+// sizeWindows sets the duration of each cell for which the study gives none. It uses the run's window,
+// and chooses that from the budget if there is none yet. Fixed rounds have no budget, and keep the default.
 func (e *eta) sizeWindows() {
+	if e.run.Stopping == nil {
+		return
+	}
 	var open []*model.Cell
 	var upkeep, rest time.Duration
 	cells, subjects := 0, time.Duration(len(e.subjects.active()))

@@ -40,6 +40,8 @@ type simulation struct {
 	dir    string
 	header result.Run
 	budget time.Duration
+	// adjust, if set, changes the plan as a command may after selecting it.
+	adjust func(*study.Plan)
 }
 
 func simulate(t *testing.T, a, b fake.Server, text string, test func(*simulation)) {
@@ -64,6 +66,9 @@ func (s *simulation) measure(ctx context.Context) (*result.Record, error) {
 	must(err)
 	plan, err := parsed.Select(study.Selection{})
 	must(err)
+	if s.adjust != nil {
+		s.adjust(plan)
+	}
 	runner, err := run.New(ctx, run.Options{
 		Plan: plan, Place: s.place, Progress: silent{}, Secrets: redact.ForPlan(plan, nil), Header: s.header, Settled: analysis.Settled, Beaten: analysis.Beaten, Budget: s.budget,
 		Drivers: map[model.Protocol]load.Driver{
@@ -205,6 +210,16 @@ func TestASearchFindsEachSubjectsCapacity(t *testing.T) {
 			if got := trial.Capacity.Requests; got > want || got < want/1.06 || trial.Load.Pace.Rate > want || trial.Machine == nil {
 				t.Errorf("%s: %v", trial.Subject, got)
 			}
+		}
+	})
+}
+
+func TestFixingTheRoundsOfAPlanKeepsTheDefaultWindow(t *testing.T) {
+	simulate(t, plain, plain, "", func(s *simulation) {
+		s.text = "subjects: {a: {run: a}}\nworkloads: {w: {request: GET /}}\n"
+		s.adjust = func(plan *study.Plan) { plan.Rounds = 2 }
+		if record, _ := s.run(); len(record.Trials) != 2 || math.Round(record.Trials[0].Load.Seconds) != study.DefaultDuration.D().Seconds() {
+			t.Errorf("%d trials, the first of %v s", len(record.Trials), record.Trials[0].Load.Seconds)
 		}
 	})
 }
