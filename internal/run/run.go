@@ -200,7 +200,10 @@ func (r *Runner) keep(folder *result.Folder, trials []result.Trial) error {
 		}
 	}
 	// The schedule is saved first, so that no trial is ever in the folder without it.
-	if err := cmp.Or(r.save(folder), folder.Append(fresh...)); err != nil {
+	if err := r.save(folder); err != nil {
+		return err
+	}
+	if err := folder.Append(fresh...); err != nil {
 		return err
 	}
 	r.record.Trials = append(r.record.Trials, fresh...)

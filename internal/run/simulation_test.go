@@ -173,6 +173,21 @@ func TestResumingMeasuresLostLinesAgain(t *testing.T) {
 	})
 }
 
+func TestNoTrialIsRecordedWithoutItsSchedule(t *testing.T) {
+	simulate(t, plain, plain, get, func(s *simulation) {
+		out := filepath.Join(s.dir, "out")
+		s.place.Servers["a"] = with(func(a *fake.Server) {
+			a.Burst = func(time.Duration, *fake.Outcome) { _ = os.Mkdir(filepath.Join(out, "study.json.partial"), 0o700) }
+		})
+		if _, err := s.measure(s.Context()); err == nil {
+			t.Error("the run went on, though study.json could not be written")
+		}
+		if trials, err := os.ReadFile(filepath.Join(out, result.TrialsFile)); err != nil || len(trials) > 0 {
+			t.Errorf("%d bytes of trials were recorded: %v", len(trials), err)
+		}
+	})
+}
+
 func TestASubjectThatDiesTwiceIsLeftOutAndItsRivalGoesOn(t *testing.T) {
 	for _, mode := range []string{"slices", "blocks"} {
 		simulate(t, plain, with(func(s *fake.Server) { s.DiesAfter = 20_000 }), "schedule: "+mode+"\n"+get, func(s *simulation) {
