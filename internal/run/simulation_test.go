@@ -54,18 +54,19 @@ func simulate(t *testing.T, a, b fake.Server, text string, test func(*simulation
 	})
 }
 
-// measure runs the study, or goes on with it.
-func (s *simulation) measure(ctx context.Context) (*result.Record, error) {
-	must := func(err error) {
-		if err != nil {
-			s.Fatal(err)
-		}
+func (s *simulation) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
 	}
-	must(os.WriteFile(filepath.Join(s.dir, "load.js"), nil, 0o600))
+}
+
+func (s *simulation) runner(ctx context.Context) *run.Runner {
+	s.must(os.WriteFile(filepath.Join(s.dir, "load.js"), nil, 0o600))
 	parsed, err := study.Parse("study.yaml", []byte(s.text), s.dir)
-	must(err)
+	s.must(err)
 	plan, err := parsed.Select(study.Selection{})
-	must(err)
+	s.must(err)
 	if s.adjust != nil {
 		s.adjust(plan)
 	}
@@ -77,10 +78,16 @@ func (s *simulation) measure(ctx context.Context) (*result.Record, error) {
 			model.Kafka: fake.Driver{Place: s.place, Declared: load.Traits{Preloads: true}},
 		},
 	})
-	must(err)
-	must(os.MkdirAll(filepath.Join(s.dir, "out"), 0o700))
+	s.must(err)
+	return runner
+}
+
+// measure runs the study, or goes on with it.
+func (s *simulation) measure(ctx context.Context) (*result.Record, error) {
+	runner := s.runner(ctx)
+	s.must(os.MkdirAll(filepath.Join(s.dir, "out"), 0o700))
 	folder, earlier, err := result.Reopen(filepath.Join(s.dir, "out"))
-	must(err)
+	s.must(err)
 	defer folder.Close()
 	return runner.Run(ctx, folder, earlier)
 }
@@ -235,6 +242,16 @@ func TestFixingTheRoundsOfAPlanKeepsTheDefaultWindow(t *testing.T) {
 		s.adjust = func(plan *study.Plan) { plan.Rounds = 2 }
 		if record, _ := s.run(); len(record.Trials) != 2 || math.Round(record.Trials[0].Load.Seconds) != study.DefaultDuration.D().Seconds() {
 			t.Errorf("%d trials, the first of %v s", len(record.Trials), record.Trials[0].Load.Seconds)
+		}
+	})
+}
+
+func TestVerifyShowsNoSecretInASkippedSubjectsName(t *testing.T) {
+	simulate(t, plain, plain, "", func(s *simulation) {
+		s.text = "subjects: {a: {run: a}, b: {run: b, needs: [no-such-program], vary: {API_TOKEN: [k7Qz91xPa4, m3Rt58wLb2]}}}\n" + get
+		_, skipped, err := s.runner(s.Context()).Verify(s.Context())
+		if err != nil || len(skipped) != 2 || !strings.Contains(skipped[0].Subject, redact.Blank) || strings.Contains(fmt.Sprint(skipped), "k7Qz91xPa4") {
+			t.Errorf("skipped %v: %v", skipped, err)
 		}
 	})
 }

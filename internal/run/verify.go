@@ -39,7 +39,7 @@ func (r *Runner) Verify(ctx context.Context) ([]Verified, []result.Skipped, erro
 		return nil, nil, err
 	}
 	verified, err := r.verify(ctx)
-	return redact.Copy(r.Secrets, verified), r.record.Run.Skipped, cmp.Or(err, r.env.Dependencies.Close())
+	return redact.Copy(r.Secrets, verified), redact.Copy(r.Secrets, r.record.Run.Skipped), cmp.Or(err, r.env.Dependencies.Close())
 }
 
 // verify sends every subject the study's checks and one iteration of each cell, and compares the
