@@ -54,7 +54,9 @@ machine that its command needs. It listens on $PORT, which is 8080 unless you se
 			if err != nil {
 				return err
 			}
-			m.exclude = []string{file}
+			if m.exclude = []string{file}; m.save != "" {
+				m.exclude = append(m.exclude, m.save)
+			}
 			return m.makeAll(cmd.Context(), a.stdout, plan.Subjects)
 		},
 	}
@@ -110,7 +112,7 @@ func (m *imageMaker) makeOne(ctx context.Context, s *study.Subject) (string, err
 		return "", err
 	}
 	_, img, err := container.BuildImage(ctx, m.host, place.BuildSpec{
-		Subject: s, Tools: tools, BuildTools: buildTools, Untimed: true, Exclude: append(m.exclude, m.save),
+		Subject: s, Tools: tools, BuildTools: buildTools, Untimed: true, Exclude: m.exclude,
 		Step: func(what string) { fmt.Fprintln(m.progress, what, s.Name) },
 	}, m.workspace)
 	if err != nil {
