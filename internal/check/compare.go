@@ -84,6 +84,7 @@ func isContainer(value any) bool { return kind(value) == "object" || kind(value)
 
 type comparison struct {
 	Rules
+	// Added fields are kept apart, so that many of them cannot crowd out a lost one.
 	found, added []Difference
 	// alike counts the differences by their place, whatever the index.
 	alike map[string]int
@@ -190,18 +191,13 @@ func (c *comparison) objects(at path, want, got map[string]any) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(got)) {
 		if _, ok := want[key]; !ok {
-			c.addField(at.key(key), show(got[key]))
+			c.note(&c.added, at.key(key), Difference{Want: absent, Got: show(got[key]), Added: true})
 		}
 	}
 }
 
 func (c *comparison) add(at path, want, got string) {
 	c.note(&c.found, at, Difference{Want: want, Got: got})
-}
-
-// addField keeps added fields apart, so that many of them cannot crowd out a lost one.
-func (c *comparison) addField(at path, got string) {
-	c.note(&c.added, at, Difference{Want: absent, Got: got, Added: true})
 }
 
 func (c *comparison) note(list *[]Difference, at path, d Difference) {

@@ -100,7 +100,7 @@ func (a *app) bisect(lab *commitLab, span string, gated bool) error {
 		lab.series.say("%s", ends.Summary.Gate.Sentence)
 		err = lab.search(found, ends.Summary, gated)
 	}
-	found.Results = lab.latest.dir
+	found.Results = lab.latest.Folder
 	if saveErr := lab.series.conclude(report.Bisection(redact.Copy(lab.series.secrets, found), lab.latest.Input), lab.m.json); err != nil || saveErr != nil {
 		return cmp.Or(err, saveErr)
 	}

@@ -34,13 +34,9 @@ type commitLab struct {
 
 // plan selects the study afresh. Once there is a symptom, it keeps only what is needed to see that.
 func (l *commitLab) plan() (*study.Plan, error) {
-	m := *l.m
-	plan, err := m.plan(l.study, l.selection)
+	plan, err := l.m.plan(l.study, l.selection)
 	if err != nil {
 		return nil, err
-	}
-	if l.series == nil {
-		l.m.seed = m.seed
 	}
 	for _, cell := range slices.Concat(plan.Cells...) {
 		given := slices.ContainsFunc(l.study.Workloads, func(w *study.Workload) bool { return w.Name == cell.Name && w.Duration > 0 })
@@ -66,13 +62,13 @@ func (l *commitLab) plan() (*study.Plan, error) {
 type refusedCommit struct{ error }
 
 // pair runs two commits of a plan side by side. It fails unless the earlier one could be measured.
-func (l *commitLab) pair(m measurement, plan *study.Plan, earlier, later int) (*recorded, error) {
+func (l *commitLab) pair(plan *study.Plan, earlier, later int) (*recorded, error) {
 	copies, err := revision.Scratch()
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(copies)
-	names := []string{l.history[earlier].Short, l.history[later].Short}
+	m, names := *l.m, []string{l.history[earlier].Short, l.history[later].Short}
 	if m.baselines, err = revision.Apply(l.ctx, plan, names, copies, m.place.name() != onLocal); err != nil {
 		return nil, refusedCommit{err}
 	}
@@ -83,7 +79,7 @@ func (l *commitLab) pair(m measurement, plan *study.Plan, earlier, later int) (*
 	baselines := done.Record.Run.Baselines()
 	for _, failure := range done.Summary.Failures {
 		if baselines[failure.Subject] == "" || failure.Kind == result.FailedGenerator {
-			return nil, fmt.Errorf("the bisection cannot go on without %s, which could not be measured: its logs are in %s", failure.Subject, done.dir)
+			return nil, fmt.Errorf("the bisection cannot go on without %s, which could not be measured: its logs are in %s", failure.Subject, done.Folder)
 		}
 	}
 	return done, nil
@@ -91,7 +87,7 @@ func (l *commitLab) pair(m measurement, plan *study.Plan, earlier, later int) (*
 
 // compareEnds runs the whole plan at the good and at the bad end.
 func (l *commitLab) compareEnds(plan *study.Plan) (ends *recorded, err error) {
-	if l.latest, err = l.pair(*l.m, plan, 0, len(l.history)-1); errors.As(err, &refusedCommit{}) {
+	if l.latest, err = l.pair(plan, 0, len(l.history)-1); errors.As(err, &refusedCommit{}) {
 		return nil, usageError(err)
 	} else if err != nil {
 		return nil, err
@@ -135,7 +131,7 @@ func (l *commitLab) Measure(commit, rounds int) (loss stats.Sample, err error) {
 	if plan.Rounds = study.Rounds(rounds); l.schedule != "" {
 		plan.Schedule = l.schedule
 	}
-	done, err := l.pair(*l.m, plan, 0, commit)
+	done, err := l.pair(plan, 0, commit)
 	if errors.As(err, &refusedCommit{}) && l.ctx.Err() == nil {
 		err = bisect.Untestable(err.Error())
 	} else if err == nil {
@@ -159,7 +155,7 @@ func (l *commitLab) Confirm(earlier, commit int, limit float64) (bisect.Confirma
 	if l.symptom.Fault == nil {
 		plan.Gate[l.symptom.Metric] = study.Percent(l.symptom.Share(limit))
 	}
-	done, err := l.pair(*l.m, plan, earlier, commit)
+	done, err := l.pair(plan, earlier, commit)
 	if err != nil {
 		return bisect.Confirmation{}, err
 	}

@@ -109,7 +109,10 @@ func (c *comparison) study(args []string) (*study.Study, error) {
 		}
 		s.Subjects = append(s.Subjects, subject)
 	}
-	workload, err := c.request.workload(protocol, cmp.Or(path, takeSharedPath(s.Subjects, path)))
+	if path == "" {
+		path = takeSharedPath(s.Subjects)
+	}
+	workload, err := c.request.workload(protocol, path)
 	if err != nil {
 		return nil, err
 	}
@@ -156,14 +159,14 @@ func shortName(command string) string {
 
 // takeSharedPath moves a path that all URLs have into the request, where commands get it too.
 // Otherwise each URL keeps its own, under which the request's path goes.
-func takeSharedPath(subjects []*study.Subject, given string) string {
+func takeSharedPath(subjects []*study.Subject) string {
 	var urls []*url.URL
 	for _, subject := range subjects {
 		if u, err := url.Parse(subject.URL); subject.URL != "" && err == nil {
 			urls = append(urls, u)
 		}
 	}
-	if given != "" || len(urls) == 0 || slices.ContainsFunc(urls, func(u *url.URL) bool { return u.RequestURI() != urls[0].RequestURI() }) {
+	if len(urls) == 0 || slices.ContainsFunc(urls, func(u *url.URL) bool { return u.RequestURI() != urls[0].RequestURI() }) {
 		return ""
 	}
 	for _, subject := range subjects {

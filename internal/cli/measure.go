@@ -42,7 +42,7 @@ func (a *app) withRunner(ctx context.Context, flags *placeFlags, o run.Options, 
 	if err == nil {
 		err = job(runner)
 	}
-	if refusal := (*load.Refusal)(nil); errors.As(err, &refusal) {
+	if _, refused := errors.AsType[*load.Refusal](err); refused {
 		return usageError(err)
 	}
 	return err
@@ -51,7 +51,7 @@ func (a *app) withRunner(ctx context.Context, flags *placeFlags, o run.Options, 
 // measure runs a plan, and reports what was measured however the run ends.
 func (a *app) measure(ctx context.Context, m *measurement, plan *study.Plan) error {
 	if m.place.dryRun {
-		return m.place.printManifests(a.stdout, redact.Copy(redact.ForPlan(plan, a.args), plan))
+		return a.printManifests(&m.place, plan)
 	}
 	dir, err := m.folderName(redact.ForCall(a.args).Name(plan.Name))
 	if err != nil {
@@ -67,7 +67,6 @@ func (a *app) measure(ctx context.Context, m *measurement, plan *study.Plan) err
 // recorded is a run that has ended, whole or not, with the folder that holds it.
 type recorded struct {
 	report.Input
-	dir string
 	// saveErr says why the folder lacks its reports.
 	saveErr error
 }
@@ -105,22 +104,25 @@ func (a *app) record(ctx context.Context, m *measurement, plan *study.Plan, dir 
 	record.ReadProfiles(dir)
 	in := a.reportInput(record, analysis.Analyse(record))
 	in.Folder = dir
-	return &recorded{in, dir, saveReports(folder, in)}, runErr
+	return &recorded{in, saveReports(folder, in)}, runErr
 }
 
 // conclude prints the report of a run that ended with some error or none, and what to do next.
 func (a *app) conclude(m *measurement, done *recorded, runErr error) error {
-	in, record, dir, saveErr := done.Input, done.Record, done.dir, done.saveErr
-	if err := a.writeReport(&outputFlags{json: m.json}, in); err != nil {
+	if err := a.writeReport(&outputFlags{json: m.json}, done.Input); err != nil {
 		return err
 	}
-	if saveErr == nil {
-		fmt.Fprintf(a.stderr, "\nThe whole report: %s\n", filepath.Join(dir, "report.html"))
+	if done.saveErr == nil {
+		fmt.Fprintf(a.stderr, "\nThe whole report: %s\n", filepath.Join(done.Folder, "report.html"))
 	}
-	if !record.Run.Complete {
-		fmt.Fprintf(a.stderr, "To go on, run the same command with: --resume --out %s\n", shellescape.Quote(dir))
+	if !done.Record.Run.Complete {
+		a.suggestResume(done.Folder)
 	}
-	return cmp.Or(runErr, saveErr, statusOf(in.Summary))
+	return cmp.Or(runErr, done.saveErr, statusOf(done.Summary))
+}
+
+func (a *app) suggestResume(dir string) {
+	fmt.Fprintf(a.stderr, "To go on, run the same command with: --resume --out %s\n", shellescape.Quote(dir))
 }
 
 // statusOf is the exit status that a summary calls for.

@@ -45,6 +45,7 @@ func (m *measurement) register(cmd *cobra.Command, durationShorthand string) {
 	flags.StringVar(&m.schedule, "schedule", "", "how subjects share the machine: `auto|slices|blocks`")
 	flags.BoolVar(&m.explain, "explain", false, "profile each subject's CPU after its trial, and say in which functions the difference is")
 	flags.Uint64Var(&m.seed, "seed", 0, "shuffle from this `NUMBER` (default: a random one, which is recorded)")
+	m.seed = rand.Uint64N(1_000_000) // set after the flag, so that the help shows no number
 	flags.StringVar(&m.out, "out", "", "write the results to this new `DIR` (default: under "+resultsHome+")")
 	flags.BoolVar(&m.resume, "resume", false, "go on with the interrupted run in --out, or else with the study's latest")
 	flags.BoolVar(&m.json, "json", false, "print summary.json instead of the text report")
@@ -66,11 +67,8 @@ func (m *measurement) plan(s *study.Study, sel study.Selection) (*study.Plan, er
 	} else if m.flags.Changed("budget") {
 		sel.Overrides.Rounds = study.AutoRounds
 	}
-	if m.flags.Changed("budget") && (m.budget <= 0 || sel.Overrides.Rounds != study.AutoRounds) {
-		return nil, usagef("--budget is a time longer than 0, for automatic rounds: leave out --rounds, or give it auto")
-	}
-	if m.flags.Changed("duration") && m.duration <= 0 {
-		return nil, usagef("--duration must be longer than 0")
+	if m.flags.Changed("budget") && sel.Overrides.Rounds != study.AutoRounds {
+		return nil, usagef("--budget is for automatic rounds: leave out --rounds, or give it auto")
 	}
 	sel.Overrides.Duration = study.Duration(m.duration)
 	if m.flags.Changed("warmup") {
@@ -83,9 +81,6 @@ func (m *measurement) plan(s *study.Study, sel study.Selection) (*study.Plan, er
 		if err := sel.Schedule.Set(m.schedule); err != nil {
 			return nil, usagef("--schedule: %w", err)
 		}
-	}
-	if !m.flags.Changed("seed") {
-		m.seed = rand.Uint64N(1_000_000)
 	}
 	if m.place.name() == onKubernetes {
 		sel.Routes = m.place.cluster.Through

@@ -5,13 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/spf13/pflag"
 
-	"abreast/internal/dependency"
-	"abreast/internal/lists"
 	"abreast/internal/place"
 	"abreast/internal/place/container"
 	"abreast/internal/place/external"
@@ -116,52 +113,4 @@ func (p *placeFlags) open(ctx context.Context, plan *study.Plan, cache string) (
 		return nil, usageError(errors.Join(err, host.Close()))
 	}
 	return external.Place{Place: where}, nil
-}
-
-// printManifests is a dry run. It shows each subject once for each of the plan's limits.
-func (p *placeFlags) printManifests(out io.Writer, plan *study.Plan) error {
-	if err := p.check(plan); err != nil {
-		return usageError(err)
-	}
-	return usageError(kube.Print(out, p.cluster, outline(plan)))
-}
-
-// outline lists what a plan starts, for a dry run: each form of each dependency, and each subject
-// once for each of the plan's limits. It lacks what only a run knows, such as the addresses of dependencies.
-func outline(plan *study.Plan) []place.StartSpec {
-	var starts []place.StartSpec
-	dependencies := slices.DeleteFunc(slices.Clone(plan.Dependencies), func(d *study.Dependency) bool { return len(d.Varies) > 0 })
-	for _, cell := range slices.Concat(plan.Cells...) {
-		if cell.After == "" {
-			dependencies = lists.AppendNew(dependencies, plan.DependenciesOf(cell)...)
-		}
-	}
-	for _, d := range dependencies {
-		if d.Addr == "" {
-			spec := dependency.Spec(d)
-			if d.Builtin == study.BuiltinEcho {
-				_ = builtinEcho.Describe(context.Background(), d, &spec) // it cannot fail
-			}
-			if database := builtinsFor("", nil)[d.Builtin].Database; database != nil {
-				_ = database.Describe(dependency.Server{InImage: true}, &spec) // for an image, it cannot fail
-			}
-			starts = append(starts, spec)
-		}
-	}
-	var seen []study.Limits
-	for _, cell := range slices.Concat(plan.Cells...) {
-		if slices.Contains(seen, cell.Limits) {
-			continue
-		}
-		seen = append(seen, cell.Limits)
-		for _, s := range plan.Subjects {
-			if s.URL == "" {
-				starts = append(starts, place.StartSpec{
-					Name: s.Name, Built: place.Built{Image: s.Image}, Run: s.Run, Port: s.Port, Ready: s.Ready,
-					Limits: cell.Limits, Vars: cell.Params.Map(), Env: study.Merged(s.Env, cell.Env),
-				})
-			}
-		}
-	}
-	return starts
 }

@@ -67,7 +67,7 @@ func (r *requestFlags) register(flags *pflag.FlagSet) {
 // is "grpc" or "ws" where the path is that of a method or a WebSocket.
 func (r *requestFlags) workload(protocol, path string) (*study.Workload, error) {
 	w := &study.Workload{
-		Connections: int(r.connections), Streams: int(r.streams), Threads: int(r.threads), Rate: float64(r.rate), Timeout: study.Duration(r.timeout),
+		Name: "request", Connections: int(r.connections), Streams: int(r.streams), Threads: int(r.threads), Rate: float64(r.rate), Timeout: study.Duration(r.timeout),
 		Insecure: r.insecure, HTTP2: r.http2, CA: r.ca, Cert: r.cert, Key: r.key, ServerName: r.serverName,
 	}
 	if r.follow {
@@ -79,7 +79,6 @@ func (r *requestFlags) workload(protocol, path string) (*study.Workload, error) 
 	if err := cmp.Or(r.fillRequest(&w.Step, path), r.fillProtocol(&w.Step, protocol, path), r.fillExpect(&w.Expect), r.fillShape(w)); err != nil {
 		return nil, usageError(err)
 	}
-	w.Name = "request"
 	return w, nil
 }
 
@@ -212,7 +211,7 @@ func cutPath(text string) (path, value string, found bool) {
 	return text, "", false
 }
 
-func (r *requestFlags) fillShape(w *study.Workload) error {
+func (r *requestFlags) fillShape(w *study.Workload) (err error) {
 	for _, text := range r.stages {
 		to, over, _ := strings.Cut(strings.TrimSpace(text), ":")
 		level, err := parseAmount(to)
@@ -225,11 +224,8 @@ func (r *requestFlags) fillShape(w *study.Workload) error {
 	if len(w.Stages) > 0 && (w.Connections > 0 || w.Rate > 0) {
 		return errors.New("--stages sets the connections, and has no fixed rate: leave out -c and -R")
 	}
-	w.Thresholds = make([]study.Threshold, len(r.thresholds))
-	for i, text := range r.thresholds {
-		if err := w.Thresholds[i].Set(text); err != nil {
-			return fmt.Errorf("--threshold: %w", err)
-		}
+	if w.Thresholds, err = parseThresholds(r.thresholds); err != nil {
+		return err
 	}
 	if slices.ContainsFunc(w.Thresholds, func(t study.Threshold) bool { return t.Step != "" }) {
 		return errors.New("--threshold: there is one request, so name no step: write it like 'p99 < 50ms'")

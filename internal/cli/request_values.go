@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -13,7 +14,7 @@ import (
 func parseAmount(text string) (float64, error) {
 	scale := 1.0
 	for suffix, size := range map[string]float64{"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9} {
-		if digits, found := strings.CutSuffix(text, suffix); found && !strings.ContainsAny(digits, "kKMG") {
+		if digits, found := strings.CutSuffix(text, suffix); found {
 			text, scale = digits, size
 			break
 		}
@@ -26,6 +27,16 @@ func parseAmount(text string) (float64, error) {
 		n = math.Round(n)
 	}
 	return n, nil
+}
+
+func parseThresholds(texts []string) ([]study.Threshold, error) {
+	thresholds := make([]study.Threshold, len(texts))
+	for i, text := range texts {
+		if err := thresholds[i].Set(text); err != nil {
+			return nil, fmt.Errorf("--threshold: %w", err)
+		}
+	}
+	return thresholds, nil
 }
 
 // amountFlag is a number above 0; 0 stands for a flag that was not given.

@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"abreast/internal/redact"
 	"abreast/internal/report"
 	"abreast/internal/result"
@@ -73,8 +71,7 @@ func (s *series) record(ctx context.Context, m measurement, plan *study.Plan, na
 
 // say prints a line of progress that stays.
 func (s *series) say(format string, args ...any) {
-	shown := s.app.newProgress(s.secrets)
-	defer shown.close()
+	shown := progress{out: s.app.stderr, secrets: s.secrets}
 	shown.Say(fmt.Sprintf(format, args...))
 }
 
@@ -97,7 +94,7 @@ func (s *series) conclude(answer report.Answer, asJSON bool) error {
 // end says how to go on with a series that was cut short, and removes a folder in which nothing began.
 func (s *series) end() {
 	if s.unfinished {
-		fmt.Fprintf(s.app.stderr, "To go on, run the same command with: --resume --out %s\n", shellescape.Quote(s.dir))
+		s.app.suggestResume(s.dir)
 	}
 	if filepath.Dir(s.dir) == resultsHome {
 		_ = os.Remove(s.dir) // which fails unless it is empty

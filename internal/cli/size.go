@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -42,11 +43,9 @@ scaled from that. Where a dependency or a lock is the limit, nothing is scaled.`
 			if request.Rate = float64(rate); !(request.Rate > 0 && request.CorePrice >= 0 && request.GigabytePrice >= 0) {
 				return usagef("size needs the requests a second to serve, as in --rate 5000, and no price under 0")
 			}
-			thresholds := make([]study.Threshold, len(bounds))
-			for i, text := range bounds {
-				if err := thresholds[i].Set(text); err != nil {
-					return usagef("--threshold: %w", err)
-				}
+			thresholds, err := parseThresholds(bounds)
+			if err != nil {
+				return usageError(err)
 			}
 			found, sel, file, err := part.load(args)
 			if err != nil {
@@ -62,7 +61,7 @@ scaled from that. Where a dependency or a lock is the limit, nothing is scaled.`
 			if m.exclude = []string{file}; plan.Rounds == study.AutoRounds && !m.flags.Changed("rounds") && !m.flags.Changed("budget") {
 				plan.Rounds = sizeRounds
 			}
-			return a.size(cmd, &m, plan, request)
+			return a.size(cmd.Context(), &m, plan, request)
 		},
 	}
 	flags := cmd.Flags()
@@ -79,7 +78,7 @@ scaled from that. Where a dependency or a lock is the limit, nothing is scaled.`
 	return cmd
 }
 
-func (a *app) size(cmd *cobra.Command, m *measurement, plan *study.Plan, request sizing.Request) error {
+func (a *app) size(ctx context.Context, m *measurement, plan *study.Plan, request sizing.Request) error {
 	if m.failIfWorse != "" || m.failIfUnclear {
 		return usagef("size has no gate: leave out --fail-if-worse and --fail-if-unclear")
 	}
@@ -88,12 +87,12 @@ func (a *app) size(cmd *cobra.Command, m *measurement, plan *study.Plan, request
 		return err
 	}
 	defer runs.end()
-	done, err := runs.record(cmd.Context(), *m, plan, "searches")
+	done, err := runs.record(ctx, *m, plan, "searches")
 	if done == nil {
 		return err
 	}
 	sizes := sizing.Of(done.Record, done.Summary, request)
-	sizes.Results = done.dir
+	sizes.Results = done.Folder
 	if err := cmp.Or(runs.conclude(report.Sizes(redact.Copy(runs.secrets, sizes), done.Input), m.json), err); err != nil {
 		return err
 	}

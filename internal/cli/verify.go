@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"abreast/internal/number"
-	"abreast/internal/redact"
 	"abreast/internal/report/printable"
 	"abreast/internal/result"
 	"abreast/internal/run"
@@ -33,7 +32,7 @@ expected ones, and equal to the first subject's. Without --profile, the whole st
 				return err
 			}
 			if where.dryRun {
-				return where.printManifests(a.stdout, redact.Copy(redact.ForPlan(plan, a.args), plan))
+				return a.printManifests(&where, plan)
 			}
 			var verified []run.Verified
 			var skipped []result.Skipped

@@ -71,7 +71,7 @@ func (r *Runner) tryBatch(ctx context.Context, b *schedule.Batch, keep func([]re
 		}
 	}
 	if len(entrants) == len(setting.Ports) {
-		r.eta.learn(b.Group, time.Since(began))
+		r.eta.batch[b.Group] = time.Since(began)
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 // look drops the points of a grid that are clearly beaten, and reports whether the run is settled.
 func (r *Runner) look() bool {
 	run := &r.record.Run
-	if r.Beaten != nil && run.DropsPoints() {
+	if run.DropsPoints() {
 		if beaten := r.Beaten(r.record); len(beaten) > 0 {
 			run.Stopping.Drop(beaten)
 			r.Progress.Say(fmt.Sprintf("dropped after %s, as clearly beaten: %s", number.Plural(run.Rounds, "round"), lists.And(beaten)))

@@ -36,8 +36,6 @@ func newETA(o Options, run *result.Run, groups []*schedule.Group, all subjects) 
 	return e
 }
 
-func (e *eta) learn(g *schedule.Group, took time.Duration) { e.batch[g] = took }
-
 // batchTime is how long a group's batch should take.
 func (e *eta) batchTime(g *schedule.Group) time.Duration {
 	if took, known := e.batch[g]; known {

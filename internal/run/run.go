@@ -40,7 +40,7 @@ type Options struct {
 	Explain bool
 	// Settled says of a record whether it needs no further round.
 	Settled func(*result.Record) bool
-	// Beaten names the points of a grid that need no further round. Where it is nil, none drops out.
+	// Beaten names the points of a grid that need no further round.
 	Beaten func(*result.Record) []string
 	// Secrets holds those of the plan, and gains those that the run learns.
 	Secrets *redact.Set
@@ -79,7 +79,7 @@ type Runner struct {
 func New(ctx context.Context, o Options) (*Runner, error) {
 	r := &Runner{Options: o, round: 1, choices: schedule.Choices{}, quiet: map[string]bool{}, auditor: newAuditor(), logs: &logs{secrets: o.Secrets, byName: map[string]*log{}}, record: newRecord(o)}
 	r.env = trial.Env{
-		Place: o.Place, Drivers: o.Drivers, Observers: trial.Observers, Hooks: o.Plan.Hooks, Dir: o.Plan.Dir,
+		Place: o.Place, Drivers: o.Drivers, Hooks: o.Plan.Hooks, Dir: o.Plan.Dir,
 		Dependencies: &dependency.Pool{Place: o.Place, Builtins: o.Builtins, Lookup: o.Plan.Lookup, Log: r.logs.named},
 		Seed:         o.Header.Seed, Seq: &load.Sequence{Next: r.record.Run.FirstSeq}, Secrets: o.Secrets, Log: r.logs.named,
 	}

@@ -100,11 +100,8 @@ func (o *phaseObserver) End(_ context.Context, into *result.Trial) error {
 }
 
 // throughPhases measures a load with phases. A death that follows a planned fault is its result, and no failure.
-func throughPhases(ctx context.Context, t *Trial) error {
-	err := t.burst(ctx, load.Whole(t.cell.Pacing), false)
-	if err == nil || deathIn(err) != nil {
-		err = cmp.Or(err, t.endWindow(ctx, &t.Record))
-	}
+func (t *Trial) throughPhases(ctx context.Context) error {
+	err := t.loadWhole(ctx, load.Whole(t.cell.Pacing))
 	if l := t.Record.Load; deathIn(err) != nil && l != nil && l.FaultsBegan() {
 		t.Record.Crash, l.Seconds, err = deathIn(err), t.cell.Pacing.Duration.Seconds(), nil
 	}

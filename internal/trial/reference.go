@@ -29,7 +29,7 @@ func References(ctx context.Context, s *Service, cells []*model.Cell) ([]*check.
 		if err = s.setUp(ctx, cell); err == nil {
 			sent, err = s.send(ctx, cell, cell.Requests.Steps())
 		}
-		if failure := (*result.Failure)(nil); errors.As(err, &failure) && failure.Kind == result.FailedSetup {
+		if failure, ok := errors.AsType[*result.Failure](err); ok && failure.Kind == result.FailedSetup {
 			reference.Refused, err = failure, nil
 		} else if err == nil {
 			reference.Responses = sent.Responses

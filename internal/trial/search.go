@@ -123,10 +123,7 @@ func (t *Trial) rampToFailure(ctx context.Context) error {
 	if burst.StopOn = t.cell.Thresholds; burst.StopOn == nil {
 		burst.StopOn = []result.Threshold{{Text: "errors < 1%", Metric: "error_rate", Op: "<", Limit: 0.01}}
 	}
-	err := t.burst(ctx, burst, false)
-	if err == nil || deathIn(err) != nil {
-		err = cmp.Or(err, t.endWindow(ctx, &t.Record))
-	}
+	err := t.loadWhole(ctx, burst)
 	t.Record.Breakpoint = &result.Breakpoint{Connections: t.last.Held, Broke: t.last.Broke}
 	if failure := deathIn(err); failure != nil {
 		t.Record.Breakpoint.Broke, err = failure.Message, nil

@@ -30,8 +30,6 @@ type Env struct {
 	Dependencies *dependency.Pool
 	// SecondInit gives a start the data of another run of each database's init.
 	SecondInit bool
-	// Observers each make one Observer for a window of load.
-	Observers []func(*Service) Observer
 	// Hooks run in Dir.
 	Hooks   study.Hooks
 	Dir     string
@@ -119,9 +117,8 @@ func (s *Service) start(ctx context.Context, cell *model.Cell) error {
 	spec := place.StartSpec{
 		Name: subject.Name, URL: subject.URL, Built: subject.Built, Tools: subject.Tools, Run: subject.Run, Port: subject.Port, Ready: subject.Ready,
 		Limits: cell.Start.Limits, Vars: study.Merged(s.vars, map[string]string{"SUBJECT": subject.Name}), Env: study.Merged(subject.Env, cell.Start.Env),
-		Socket: subject.Socket, Processes: subject.Processes, Log: io.MultiWriter(log, &s.logEnd),
+		Socket: subject.Socket, Processes: subject.Processes, Log: io.MultiWriter(log, &s.logEnd), Profiled: s.env.SaveProfile != nil,
 	}
-	spec.Profiled = s.env.SaveProfile != nil
 	hook := func(ctx context.Context, name, command string, env []string) error {
 		if command == "" {
 			return nil
@@ -185,7 +182,7 @@ func (s *Service) guard(ctx context.Context, job func(context.Context) error) er
 		s.completeLoginFailure(err)
 	}
 	for _, d := range s.dependencies {
-		if blamed := (*load.DependencyError)(nil); errors.As(err, &blamed) && blamed.Name == d.Plan.Name {
+		if blamed, ok := errors.AsType[*load.DependencyError](err); ok && blamed.Name == d.Plan.Name {
 			err = dependency.Blame(d.Plan, blamed.Err)
 		}
 	}

@@ -133,7 +133,7 @@ func (t *Trial) Turn(ctx context.Context, slice time.Duration) error {
 	case model.Breakpoint:
 		return t.rampToFailure(ctx)
 	case model.Phased:
-		return throughPhases(ctx, t)
+		return t.throughPhases(ctx)
 	}
 	burst := load.Whole(t.cell.Pacing)
 	burst.Duration, burst.Slice, t.Record.SliceSeconds = cmp.Or(slice, burst.Duration), slice > 0, slice.Seconds()
@@ -153,7 +153,7 @@ func (t *Trial) beginWindow(ctx context.Context) error {
 		return nil
 	}
 	t.observers, t.loaded = []Observer{}, 0
-	for _, newObserver := range t.Service.env.Observers {
+	for _, newObserver := range Observers {
 		observer := newObserver(t.Service)
 		if err := observer.Begin(ctx); err != nil {
 			return cmp.Or(ctx.Err(), t.Service.failure(), err)
@@ -209,10 +209,18 @@ func (t *Trial) endWindow(ctx context.Context, into *result.Trial) error {
 	return cmp.Or(ctx.Err(), t.Service.failure(), err)
 }
 
+// loadWhole measures a window in one burst, and records its figures even if the subject dies.
+func (t *Trial) loadWhole(ctx context.Context, burst load.Burst) error {
+	err := t.burst(ctx, burst, false)
+	if err == nil || deathIn(err) != nil {
+		err = cmp.Or(err, t.endWindow(ctx, &t.Record))
+	}
+	return err
+}
+
 // deathIn returns the failure of a subject that has died, and nil for any other error.
 func deathIn(err error) *result.Failure {
-	var failure *result.Failure
-	if errors.As(err, &failure) && (failure.Kind == result.FailedDied || failure.Kind == result.FailedMemory) {
+	if failure, ok := errors.AsType[*result.Failure](err); ok && (failure.Kind == result.FailedDied || failure.Kind == result.FailedMemory) {
 		return failure
 	}
 	return nil

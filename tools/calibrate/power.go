@@ -14,29 +14,24 @@ import (
 // work to cost 2% more CPU. The table shows what came of it.
 const dearer = 1.022
 
-// tally is what the comparisons of one plan came to.
-type tally struct {
+// plan is one row of the table: how its comparisons are made, and their results so far.
+type plan struct {
+	name string
+	runs int
+	// factor multiplies the work of the second subject.
+	factor float64
+	flags  []string
+
 	worse                            int
 	ratios, widths, rounds, duration []float64
 }
 
-// plan is one way to make a comparison.
-type plan struct {
-	name    string
-	runs    int
-	compare func(context.Context, *tally) error
-	tally
-}
-
 // power counts how often a costlier subject is called worse, beside the hog.
 func (l *lab) power(ctx context.Context) (*table, error) {
-	byStudy := func(factor float64, flags ...string) func(context.Context, *tally) error {
-		return func(ctx context.Context, t *tally) error { return l.compareByStudy(ctx, factor, flags, t) }
-	}
 	plans := []*plan{
-		{name: "2% more", runs: l.powerRuns, compare: byStudy(dearer)},
-		{name: "2% more, in blocks", runs: l.otherRuns, compare: byStudy(dearer, "--schedule", "blocks")},
-		{name: "twice as much", runs: l.otherRuns, compare: byStudy(2.1)},
+		{name: "2% more", runs: l.powerRuns, factor: dearer},
+		{name: "2% more, in blocks", runs: l.otherRuns, factor: dearer, flags: []string{"--schedule", "blocks"}},
+		{name: "twice as much", runs: l.otherRuns, factor: 2.1},
 	}
 	defer startHog(ctx)()
 	// The plans take turns, so that a change in the machine meets them all.
@@ -46,7 +41,7 @@ func (l *lab) power(ctx context.Context) (*table, error) {
 				continue
 			}
 			start := time.Now()
-			if err := p.compare(ctx, &p.tally); err != nil {
+			if err := l.compare(ctx, p); err != nil {
 				return nil, err
 			}
 			p.duration = append(p.duration, time.Since(start).Seconds())
@@ -60,12 +55,12 @@ func (l *lab) power(ctx context.Context) (*table, error) {
 	return t, nil
 }
 
-func (l *lab) compareByStudy(ctx context.Context, factor float64, flags []string, t *tally) error {
-	study, err := l.pair(l.working(1), l.working(factor), "margin: 1%\njudge: [cpu_per_request]\nbudget: "+l.powerTime.String(), "connections: 4")
+func (l *lab) compare(ctx context.Context, p *plan) error {
+	study, err := l.pair(l.working(1), l.working(p.factor), "margin: 1%\njudge: [cpu_per_request]\nbudget: "+l.powerTime.String(), "connections: 4")
 	if err != nil {
 		return err
 	}
-	s, err := l.run(ctx, study, flags...)
+	s, err := l.run(ctx, study, p.flags...)
 	if err != nil {
 		return err
 	}
@@ -74,8 +69,8 @@ func (l *lab) compareByStudy(ctx context.Context, factor float64, flags []string
 		return err
 	}
 	if s.Verdicts[0].Verdict == analysis.Worse {
-		t.worse++
+		p.worse++
 	}
-	t.ratios, t.widths, t.rounds = append(t.ratios, *cpu.Ratio), append(t.widths, halfWidth(cpu)), append(t.rounds, float64(s.Stopped.Rounds))
+	p.ratios, p.widths, p.rounds = append(p.ratios, *cpu.Ratio), append(p.widths, halfWidth(cpu)), append(p.rounds, float64(s.Stopped.Rounds))
 	return nil
 }

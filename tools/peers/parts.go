@@ -57,7 +57,7 @@ func (b *bench) besideWrk(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		t += page.Row(number.Count(int64(c.connections)), c.response, strconv.Itoa(len(all[0])), all[0].efficiency(), all[1].efficiency(), ratio(all[0], all[1]))
+		t += pairedRow(all[0], all[1], number.Count(int64(c.connections)), c.response)
 	}
 	return t, nil
 }
@@ -97,8 +97,7 @@ func (b *bench) flow(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return table("pairs", "abreast", "k6", "ratio (95% interval)") +
-		page.Row(strconv.Itoa(len(all[0])), all[0].efficiency(), all[1].efficiency(), ratio(all[0], all[1])), nil
+	return table("pairs", "abreast", "k6", "ratio (95% interval)") + pairedRow(all[0], all[1]), nil
 }
 
 func (b *bench) pacing(ctx context.Context) (string, error) {

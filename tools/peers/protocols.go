@@ -28,7 +28,7 @@ func (b *bench) overTLS(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return table("pairs", "abreast", "wrk", "ratio (95% interval)") + page.Row(strconv.Itoa(len(all[0])), all[0].efficiency(), all[1].efficiency(), ratio(all[0], all[1])), nil
+	return table("pairs", "abreast", "wrk", "ratio (95% interval)") + pairedRow(all[0], all[1]), nil
 }
 
 func (b *bench) besideH2load(ctx context.Context) (string, error) {
@@ -41,7 +41,7 @@ func (b *bench) besideH2load(ctx context.Context) (string, error) {
 				return "", err
 			}
 			transport := map[bool]string{false: "clear", true: "TLS"}[url == b.secure]
-			t += page.Row(transport, strconv.Itoa(streams), strconv.Itoa(len(all[0])), all[0].efficiency(), all[1].efficiency(), ratio(all[0], all[1]))
+			t += pairedRow(all[0], all[1], transport, strconv.Itoa(streams))
 		}
 	}
 	return t, nil
@@ -111,7 +111,7 @@ func (b *bench) besideEach(ctx context.Context, calls ...[]string) (string, erro
 	}
 	t := table("peer", "pairs", "abreast", "the peer", "ratio (95% interval)")
 	for i := 1; i < len(calls); i++ {
-		t += page.Row(calls[i][0], strconv.Itoa(len(all[i])), all[0].efficiency(), all[i].efficiency(), ratio(all[0], all[i]))
+		t += pairedRow(all[0], all[i], calls[i][0])
 	}
 	return t, nil
 }

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime"
+	"strconv"
 	"strings"
 	"time"
 
@@ -49,6 +50,11 @@ func ratio(ours, theirs runs) string {
 	estimate := logs.Estimate(0)
 	mean, half := estimate.Mean, estimate.HalfWidth(stats.Alpha)
 	return fmt.Sprintf("**%.2f** (%.2f to %.2f)", math.Exp(mean), math.Exp(mean-half), math.Exp(mean+half))
+}
+
+// pairedRow is some labels, then the count of pairs, each side's efficiency and their ratio.
+func pairedRow(ours, theirs runs, labels ...string) string {
+	return page.Row(append(labels, strconv.Itoa(len(ours)), ours.efficiency(), theirs.efficiency(), ratio(ours, theirs))...)
 }
 
 func table(heads ...string) string {
