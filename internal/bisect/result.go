@@ -19,7 +19,7 @@ type Result struct {
 	Good  Commit `json:"good"`
 	Bad   Commit `json:"bad"`
 	Count int    `json:"count"`
-	// Gate is that of the two ends.
+	// Gate is the outcome of comparing Bad with Good.
 	Gate *analysis.Gate `json:"gate"`
 
 	// Workload, Params and Metric say what the search followed, unless that was a Fault.
@@ -32,7 +32,7 @@ type Result struct {
 	// Before is the last commit that looked good, and Suspects lists those after it, up to the first that looked bad.
 	Before   *Commit  `json:"before,omitempty"`
 	Suspects []Commit `json:"suspects,omitempty"`
-	// Change is that of the last suspect against Before, from the confirmation.
+	// Change compares the last suspect with Before, and comes from the confirmation.
 	Change *Change `json:"change,omitempty"`
 	// Next is the range that holds the most of a spread loss that is not accounted for, if any is worth a search.
 	Next string `json:"next,omitempty"`
@@ -104,8 +104,8 @@ func (r *Result) Conclude(history []Commit, symptom *Symptom, s *Search, outcome
 	}
 }
 
-// steepest is the stretch between two measured commits, other than the suspect's, over which the loss grows
-// the most. Both are 0 if none has enough of it to hold a culprit.
+// steepest is the range between two measured commits, other than the suspect's, over which the loss grows
+// the most. Both ends are 0 if no range gains more than the limit.
 func (s *Search) steepest() (from, to int) {
 	most, before, level := s.limit, 0, 0.0
 	for _, commit := range slices.Sorted(maps.Keys(s.Losses)) {

@@ -71,19 +71,19 @@ type Search struct {
 	Skipped map[int]string
 	// Good and Bad are the closest commits known on either side of the loss.
 	Good, Bad int
-	// Confirmation is the latest, which compared Bad with Good. It is nil if they have moved since.
+	// Confirmation is the latest test of Bad against Good. It is nil if either has moved since.
 	Confirmation *Confirmation
 
 	lab  Lab
 	last int
 	// line divides good commits from bad ones, and limit is the loss against its parent that a culprit must pass.
 	line, limit float64
-	// rounds counts those that were asked for each commit. An exact metric gives one value for any number.
+	// rounds counts the rounds that were asked for each commit. An exact metric gives one value for any number.
 	rounds map[int]int
 }
 
-// New starts from the rounds in which the last commit failed a gate with some limit. With first, the
-// search is for the first commit past that limit, and otherwise for the one that has much of the loss.
+// New starts a search from whole, the last commit's loss in each round of the gate that it failed. With
+// first, it looks for the first commit past the gate's limit, and otherwise for one that has much of the loss.
 func New(lab Lab, last int, whole stats.Sample, limit float64, first bool) *Search {
 	s := &Search{
 		Losses: map[int]stats.Sample{last: whole}, Skipped: map[int]string{}, Bad: last,
@@ -184,7 +184,7 @@ func (s *Search) roundsFor(commit int) int {
 	if !noise.HasInterval() || noise.StdErr == 0 {
 		return max(1-had, 0)
 	}
-	distance := s.line // that of a commit with no loss
+	distance := s.line // until it is measured, a commit is taken to have no loss
 	if had > 0 {
 		distance = math.Abs(s.Losses[commit].Mean() - s.line)
 	}
@@ -207,12 +207,12 @@ func (s *Search) measure(commit, rounds int) error {
 
 // noise is the standard error of a single round, pooled over all commits.
 func (s *Search) noise() stats.Estimate {
-	var squares, freedom float64
+	var squares, degrees float64
 	for _, commit := range slices.Sorted(maps.Keys(s.Losses)) { // a fixed order rounds alike in a resumed search
 		e, n := s.Losses[commit].Estimate(0), float64(len(s.Losses[commit]))
-		squares, freedom = squares+e.StdErr*e.StdErr*n*e.DegreesOfFreedom, freedom+e.DegreesOfFreedom
+		squares, degrees = squares+e.StdErr*e.StdErr*n*e.DegreesOfFreedom, degrees+e.DegreesOfFreedom
 	}
-	return stats.Estimate{StdErr: math.Sqrt(squares / max(freedom, 1)), DegreesOfFreedom: freedom}
+	return stats.Estimate{StdErr: math.Sqrt(squares / max(degrees, 1)), DegreesOfFreedom: degrees}
 }
 
 // Estimate is the mean of some rounds, with the noise of all commits, so that one round has an interval too.
@@ -225,8 +225,8 @@ func (s *Search) Estimate(loss stats.Sample) stats.Estimate {
 // IsPart reports whether a loss is significantly less than the whole, and by a fifth of that or more.
 func (s *Search) IsPart(loss stats.Sample) bool {
 	whole, part := s.Estimate(s.Losses[s.last]), s.Estimate(loss)
-	rest := stats.Estimate{Mean: whole.Mean - part.Mean, StdErr: math.Hypot(whole.StdErr, part.StdErr), DegreesOfFreedom: whole.DegreesOfFreedom}
-	return rest.Mean >= whole.Mean/5 && isPositive(rest)
+	remainder := stats.Estimate{Mean: whole.Mean - part.Mean, StdErr: math.Hypot(whole.StdErr, part.StdErr), DegreesOfFreedom: whole.DegreesOfFreedom}
+	return remainder.Mean >= whole.Mean/5 && isPositive(remainder)
 }
 
 // buildsUp reports whether the suspect was cleared, and some commit has a part of the loss but not all of it.

@@ -19,7 +19,7 @@ type Symptom struct {
 	analysis.Measure
 	// Fault is the invalid finding that only the newer revision has, such as failed requests.
 	Fault *analysis.Finding
-	// Limit is the gate's, as a share.
+	// Limit is the gate's limit, as a fraction.
 	Limit float64
 	// base is 0 where a loss is the logarithm of a ratio. Otherwise a loss is a difference, and Limit a share of base.
 	base float64
@@ -111,7 +111,7 @@ func (s *Symptom) lossesOf(summary *analysis.Summary, c analysis.Comparison) (lo
 	return losses
 }
 
-// sign is that of a change for the worse.
+// sign is 1 where a higher value is worse, and -1 where a lower one is.
 func (s *Symptom) sign() float64 { return -float64(s.metric().Better) }
 
 // LimitLoss is the gate's limit as a loss.

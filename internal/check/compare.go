@@ -1,4 +1,4 @@
-// Package check holds a subject to its reference responses: those of its baseline, and its own at rest.
+// Package check compares a subject's responses with reference responses: its baseline's, and its own without load.
 package check
 
 import (
@@ -21,7 +21,7 @@ type Rules struct {
 	Ignore, Unordered []string
 }
 
-// Difference is one place where answers differ.
+// Difference is one place where two responses differ.
 type Difference struct {
 	// Where is "body" or a JSON path.
 	Where     string
@@ -34,8 +34,8 @@ type Difference struct {
 
 const (
 	absent = "nothing"
-	// After the first differences only a few count for each place in the items of an array, so that
-	// a long array crowds out no other place.
+	// Past firstDifferences, a path that differs in many items of an array is listed only mostAlike
+	// times, so that one long array cannot crowd out the other paths.
 	firstDifferences, mostAlike, mostDifferences = 20, 1, 100
 )
 
@@ -167,7 +167,7 @@ func (c *comparison) values(at path, want, got any) {
 	}
 }
 
-// arrays compares two of one length.
+// arrays compares two arrays of equal length.
 func (c *comparison) arrays(at path, want, got []any) {
 	if reflect.DeepEqual(want, got) {
 		return

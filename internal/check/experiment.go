@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// A suspect is confirmed by at least fewestAsks responses at rest, and more the rarer its like
-	// was under load: a response that varies by chance must get the chance to show that at rest.
+	// A suspect response is confirmed by repeating its request without load, at least fewestAsks times.
+	// The rarer such responses were under load, the more repeats it takes to rule out that they come anyway.
 	fewestAsks, mostAsks = 4, 1000
-	// askSpan is the least time over which they are spread, so that asking is no load itself.
+	// askSpan is the least time over which the repeats are spread, so that they are no load themselves.
 	askSpan = time.Second
 	// No further suspect is tried after screenBudget, and none is asked about for over confirmBudget.
 	screenBudget, confirmBudget = time.Second, 5 * time.Second
@@ -24,8 +24,8 @@ const (
 	recoveryBudget = 2 * time.Second
 )
 
-// Experiment finds out whether a step's responses under load are worse than those at rest.
-// Optional fields, empty lists and "not found" come at rest too, and work that was shed does not.
+// Experiment finds out whether a step's responses under load are worse than those without load.
+// Optional fields, empty lists and "not found" come without load too, while the effects of load shedding do not.
 type Experiment struct {
 	Rules Rules
 	// Before is the step's response on a fresh start, if there is one.
@@ -68,8 +68,8 @@ func (e *Experiment) Run(ctx context.Context) (*Difference, error) {
 	return nil, nil
 }
 
-// suspects lists the samples that lack something which another response has. The shortest come
-// first, but each shape and length has a turn before any has its second.
+// suspects lists the samples that lack something which another response has. It puts one sample of
+// each shape and length before any second one, and otherwise the shortest first.
 func (e *Experiment) suspects() (suspects []int) {
 	all := shape{parts: map[part]bool{}}
 	if e.Before != nil {
@@ -99,8 +99,8 @@ func (e *Experiment) suspects() (suspects []int) {
 	return suspects
 }
 
-// awaitRecovery waits while a request that is known to get more still gets what a suspect got, as
-// from a circuit breaker that has yet to close.
+// awaitRecovery waits while the request that had the fullest response gets no more than the suspect
+// sample did, as happens until a circuit breaker closes.
 func (e *Experiment) awaitRecovery(ctx context.Context, suspect int) error {
 	control, poor := 0, e.shapes[suspect]
 	for i, s := range e.shapes {
@@ -127,12 +127,12 @@ func (e *Experiment) awaitRecovery(ctx context.Context, suspect int) error {
 	return nil
 }
 
-// confirmLoss reports a part that a sample lacks and that every response at rest has.
+// confirmLoss reports a part that a sample lacks and that every response without load has.
 func (e *Experiment) confirmLoss(ctx context.Context, i int) (*Difference, error) {
 	sample, own := &e.Samples[i], e.shapes[i]
 	var lost []part
 	var wanted shape
-	stands := func(got *load.Response) bool {
+	persists := func(got *load.Response) bool {
 		s := shapeOf(got.Body, e.Rules)
 		if wanted.parts == nil {
 			lost = e.beyondFirstVisit(own.lost(s), s)
@@ -140,7 +140,7 @@ func (e *Experiment) confirmLoss(ctx context.Context, i int) (*Difference, error
 		wanted, lost = s, slices.DeleteFunc(lost, func(p part) bool { return !own.lacks(p, s) })
 		return len(lost) > 0
 	}
-	if e.Before != nil && (e.Writes || e.Constant) && !stands(e.Before) {
+	if e.Before != nil && (e.Writes || e.Constant) && !persists(e.Before) {
 		return nil, nil
 	}
 	if e.Writes { // a repeat may be refused as a duplicate, so it can only clear the suspect
@@ -151,7 +151,7 @@ func (e *Experiment) confirmLoss(ctx context.Context, i int) (*Difference, error
 	alike := func(j int) bool {
 		return !slices.ContainsFunc(lost, func(p part) bool { return !e.shapes[j].lacks(p, wanted) })
 	}
-	if confirmed, err := e.askAtRest(ctx, sample, stands, alike); !confirmed {
+	if confirmed, err := e.repeat(ctx, sample, persists, alike); !confirmed {
 		return nil, err
 	}
 	d := lost[0].difference(wanted, sample.Body, e.Rules)
@@ -171,8 +171,8 @@ func (e *Experiment) beyondFirstVisit(lost []part, repeat shape) []part {
 	return slices.DeleteFunc(lost, func(p part) bool { return first.lacks(p, repeat) && !strings.HasSuffix(p.where, "#") })
 }
 
-// confirmValues reports a value that is the same in every response at rest, before the load and
-// after it, and another under load. A clock or a counter is not.
+// confirmValues reports a value that is the same in every response before and after the load, but
+// different under it. Timestamps and counters change without load too, and so are not reported.
 func (e *Experiment) confirmValues(ctx context.Context) (*Difference, error) {
 	found := make([][]Difference, len(e.Samples))
 	for i := range e.Samples {
@@ -184,14 +184,14 @@ func (e *Experiment) confirmValues(ctx context.Context) (*Difference, error) {
 	if first() < 0 {
 		return nil, nil
 	}
-	stands := func(got *load.Response) bool {
+	persists := func(got *load.Response) bool {
 		moving := compareResponses(e.Before, got, e.Rules)
 		for i := range found {
 			found[i] = slices.DeleteFunc(found[i], func(d Difference) bool { return slices.ContainsFunc(moving, d.overlaps) })
 		}
 		return first() >= 0
 	}
-	if confirmed, err := e.askAtRest(ctx, &e.Samples[first()], stands, func(j int) bool { return len(found[j]) > 0 }); !confirmed {
+	if confirmed, err := e.repeat(ctx, &e.Samples[first()], persists, func(j int) bool { return len(found[j]) > 0 }); !confirmed {
 		return nil, err
 	}
 	return &found[first()][0], nil
@@ -201,9 +201,9 @@ func (d Difference) overlaps(other Difference) bool {
 	return other.Where == "body" || strings.HasPrefix(d.Where+".", other.Where+".") || strings.HasPrefix(other.Where, d.Where+".")
 }
 
-// askAtRest reports whether a suspicion stands after enough responses at rest. alike tells the
-// samples that share it.
-func (e *Experiment) askAtRest(ctx context.Context, sample *load.Sample, stands func(*load.Response) bool, alike func(int) bool) (bool, error) {
+// repeat sends a sample's request again without load, and reports whether the difference persists in
+// enough responses. alike reports whether the sample at an index has the same difference.
+func (e *Experiment) repeat(ctx context.Context, sample *load.Sample, persists func(*load.Response) bool, alike func(int) bool) (bool, error) {
 	start, responses, failures, needed := time.Now(), 0, 0, fewestAsks
 	for failures < responses+fewestAsks {
 		got, err := sample.Ask(e.Writes)
@@ -212,7 +212,7 @@ func (e *Experiment) askAtRest(ctx context.Context, sample *load.Sample, stands 
 			return false, err
 		case got == nil:
 			failures++
-		case !stands(got):
+		case !persists(got):
 			return false, nil
 		default:
 			responses, needed = responses+1, e.asksFor(alike)
@@ -231,8 +231,8 @@ func (e *Experiment) askAtRest(ctx context.Context, sample *load.Sample, stands 
 	return false, nil
 }
 
-// asksFor is how many responses would all but surely hold one like those that alike tells, if
-// they were as common at rest as under load.
+// asksFor is the number of repeats that would almost surely include a response like the alike samples,
+// if those were as common without load as under it.
 func (e *Experiment) asksFor(alike func(int) bool) int {
 	even, hits := 0, 0
 	for i := range e.Samples {

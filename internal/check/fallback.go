@@ -8,7 +8,7 @@ import (
 	"abreast/internal/result"
 )
 
-// leastFallbacks is the share of the successes under faults from which another kind of response is no chance.
+// leastFallbacks is the share of the successes under faults that must differ before they count as fallbacks.
 const leastFallbacks = 0.1
 
 // UnderFaults looks for successes that, once faults have begun, are unlike all those before: a fallback,

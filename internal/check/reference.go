@@ -116,7 +116,7 @@ func compareResponses(want, got *load.Response, rules Rules) []Difference {
 	return Compare(want.Body, got.Body, rules)
 }
 
-// record is a difference as the record has it. Its values are redacted before they are shortened,
+// record converts a difference for the results folder. Its values are redacted before they are shortened,
 // which could split a secret.
 func (d Difference) record(request, against string, secrets *redact.Set) result.Difference {
 	want, got := excerpts(secrets.Scrub(d.Want), secrets.Scrub(d.Got))
@@ -132,8 +132,8 @@ func isRefusal(r load.Response) bool {
 	return failed(r) && (r.Kind == "check" || r.Status/100 == 4 && !overloaded || r.Status == http.StatusNotImplemented || r.Status == result.GRPCUnimplemented)
 }
 
-// Lacking takes the references of a service's revisions, oldest first. For each that refuses a cell
-// which a later one is the first to serve, it says how, and drops the refusals from its responses.
+// Lacking finds the revisions that are older than the first one to serve a cell, given their references
+// oldest first. It returns how each refused the cell, by subject, and drops the refusals from its responses.
 func Lacking(revisions []*Reference) map[string]string {
 	first := slices.IndexFunc(revisions, func(r *Reference) bool {
 		return r.Refused == nil && len(r.Responses) > 0 && !slices.ContainsFunc(r.Responses, failed)

@@ -80,7 +80,7 @@ func (s shape) lost(other shape) []part {
 	return parts
 }
 
-// difference words the loss of a part. Of JSON it quotes only the fields that came instead, as the
+// difference describes the loss of a part. Of JSON it quotes only the fields that came instead, as the
 // usual ones may hold a token that nothing has marked as secret.
 func (p part) difference(wanted shape, got []byte, rules Rules) Difference {
 	own := shapeOf(got, rules)

@@ -58,7 +58,7 @@ func (l *commitLab) plan() (*study.Plan, error) {
 	return plan, nil
 }
 
-// refusedCommit is the error of a commit of which no copy can be made to run.
+// refusedCommit is the error of a commit that cannot be checked out to run.
 type refusedCommit struct{ error }
 
 // pair runs two commits of a plan side by side. It fails unless the earlier one could be measured.

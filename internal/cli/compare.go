@@ -23,7 +23,7 @@ type comparison struct {
 	requests             countFlag
 	names                []string
 	ignore, unordered    []string
-	// secrets are those of the call, which a subject's name must not show.
+	// secrets holds the command line's secrets, which a subject's name must not show.
 	secrets *redact.Set
 }
 

@@ -19,8 +19,8 @@ import (
 	"abreast/internal/study"
 )
 
-// withRunner gives a job the runner of a plan, and closes its place afterwards. Neither its
-// progress nor its error shows a secret.
+// withRunner opens the place, calls job with a runner for the plan, and closes the place. Secrets are
+// hidden in the progress and in the error.
 func (a *app) withRunner(ctx context.Context, flags *placeFlags, o run.Options, job func(*run.Runner) error) (err error) {
 	o.Secrets = redact.ForPlan(o.Plan, a.args)
 	defer func() { err = o.Secrets.Error(err) }()
@@ -107,7 +107,7 @@ func (a *app) record(ctx context.Context, m *measurement, plan *study.Plan, dir 
 	return &recorded{in, saveReports(folder, in)}, runErr
 }
 
-// conclude prints the report of a run that ended with some error or none, and what to do next.
+// conclude prints the report of a run, whole or not, and what to do next.
 func (a *app) conclude(m *measurement, done *recorded, runErr error) error {
 	if err := a.writeReport(&outputFlags{json: m.json}, done.Input); err != nil {
 		return err

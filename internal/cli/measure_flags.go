@@ -13,7 +13,7 @@ import (
 	"abreast/internal/study"
 )
 
-// measurement is what run and compare have in common: their flags, and what the command adds to them.
+// measurement holds the flags that run, compare, bisect and size share, and what each command adds to them.
 type measurement struct {
 	gateFlags
 	out, warmup  string
@@ -58,7 +58,7 @@ func (m *measurement) register(cmd *cobra.Command, durationShorthand string) {
 	_ = cmd.MarkFlagDirname("out")
 }
 
-// plan lays the flags over a selection, and selects.
+// plan applies the flags to a selection, and makes the plan of that part of a study.
 func (m *measurement) plan(s *study.Study, sel study.Selection) (*study.Plan, error) {
 	if m.flags.Changed("rounds") {
 		if err := sel.Overrides.Rounds.Set(m.rounds); err != nil {

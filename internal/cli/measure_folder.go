@@ -51,9 +51,8 @@ func claimFolder(name string) (string, error) {
 	}
 }
 
-// openFolder takes the results folder, whose Dir may add a number to a default name.
-// With --resume it also returns what that holds, if anything:
-// a run that was killed before it wrote anything starts again.
+// openFolder locks the results folder, whose Dir may add a number to a default name. With --resume it
+// also returns the earlier record. A run that was killed before it wrote anything has none, and starts again.
 func (m *measurement) openFolder(dir string) (*result.Folder, *result.Record, error) {
 	if m.resume && result.Exists(dir) {
 		folder, earlier, err := result.Reopen(dir)

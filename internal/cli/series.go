@@ -18,7 +18,7 @@ import (
 type series struct {
 	app *app
 	dir string
-	// secrets are those that the study names.
+	// secrets are the plan's secrets, which nothing that the series prints or saves may show.
 	secrets *redact.Set
 	runs    int
 	// unfinished is true once a run has been cut short.

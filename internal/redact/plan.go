@@ -119,7 +119,7 @@ func (s *Set) addColumns(table *study.Table, f *finder) {
 
 // finder collects secrets from the texts that a user wrote.
 type finder struct {
-	// values is true for those that are hidden even in a name.
+	// values holds every secret found, with true for one that is hidden even in a name.
 	values map[string]bool
 	// sentAs holds the variables that stand where a secret does, as in "?key=${k}", and
 	// sentInHeader those in any header that is not harmless.

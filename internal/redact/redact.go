@@ -22,7 +22,7 @@ const shortest = 5
 type Set struct {
 	mu     sync.Mutex
 	values map[string]bool
-	// index holds values, and is nil when it is out of date. columns hold those of data files.
+	// index is built from values, and is nil when it is out of date. columns index the secret columns of data files.
 	index   *index
 	columns []*index
 	// written lists the values that were known before the run, and inNames holds those of them that are

@@ -14,15 +14,15 @@ import (
 	"abreast/internal/trial"
 )
 
-// auditor holds slices to unbroken time in every round. The end of a warm-up is unbroken time that
-// costs nothing, and it screens the trial. Only a suspicion is followed up with an experiment.
+// auditor checks in every round that subjects perform in slices as they do under unbroken load. The end of
+// a warm-up is unbroken load that costs nothing, so it screens each trial. Only a suspect gets an audit.
 type auditor struct {
 	// screened holds the gaps that each subject's warm-ups have shown in a cell since its last audit.
 	screened             map[auditKey]schedule.Gaps
 	audited, gaugedAlone map[auditKey]bool
 	// signs counts the trials of each subject that looked biased.
 	signs map[string]int
-	// finest holds the finest slice that the subjects were seen to bear.
+	// finest holds, for each cell, the shortest slice that did not bias any subject's figures.
 	finest map[*model.Cell]schedule.Bound
 }
 
@@ -90,7 +90,7 @@ type audit struct {
 	random           *rand.Rand
 }
 
-// run is nil if the trials' slices agree with unbroken time. Otherwise it looks for longer ones that do.
+// run returns nil if the trials' slices agree with unbroken load. Otherwise it looks for longer slices that do.
 func (a audit) run(ctx context.Context) error {
 	slice := time.Duration(a.trials[0].Record.SliceSeconds * float64(time.Second))
 	sliced := map[*trial.Trial]gauged{}
@@ -123,7 +123,7 @@ func (a audit) find(ctx context.Context, slice time.Duration, sliced map[*trial.
 			}
 		}
 		for _, t := range suspects {
-			// The lead uses up what the pause has left. Its length varies, so that no period of the subject's can keep step.
+			// An unmeasured lead-in lets the effects of the pause pass. Its length varies, so that no timer of the subject can keep step.
 			lead := stretch/4 + time.Duration(a.random.Int64N(int64(stretch/2)+1))
 			var unbroken schedule.Reading
 			if err := t.Do(ctx, func(t *trial.Trial, ctx context.Context) (err error) {

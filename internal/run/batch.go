@@ -43,9 +43,9 @@ func (r *Runner) tryBatch(ctx context.Context, b *schedule.Batch, keep func([]re
 		r.Progress.Doing(fmt.Sprintf("%s, %s: %s", r.eta.roundName(b), cell, what), r.eta.timeLeft(b, began))
 	}}
 	mode := r.choices[first.Workload].Mode
-	m.least, m.explain = r.choices.Least, func(*model.Cell, schedule.Bound) {}
+	m.least, m.noteBound = r.choices.Least, func(*model.Cell, schedule.Bound) {}
 	if m.sliced = mode != study.Blocks; m.sliced && setting.Asked == study.Auto {
-		m.auditor, m.explain = r.auditor, r.choices.Explain
+		m.auditor, m.noteBound = r.auditor, r.choices.Explain
 	}
 	if mode == "" {
 		m.pilot = &pilot{place: r.Place, quiet: r.quiet, rounds: r.eta.targetRounds(), leaveOut: leaveOut, passed: func() { r.choices.KeepSlices(b) }}

@@ -11,8 +11,8 @@ import (
 	"abreast/internal/stats"
 )
 
-// eta holds what each group's batch is known to take: a whole one once it has been measured, and
-// before that its starts and setups, as the checks timed them.
+// eta estimates how long a run will take. It uses the time of each group's latest batch, and before there
+// is one, the time that the checks took for the group's starts and setups.
 type eta struct {
 	// run tells how far the rounds have come.
 	run      *result.Run
@@ -26,7 +26,7 @@ type eta struct {
 	announced time.Duration
 }
 
-// newETA gives two rounds, for an interval, to a run with a budget of its own, and else enough for the first look.
+// newETA guarantees enough rounds for the first look or, if the user set a budget, the two that an interval needs.
 func newETA(o Options, run *result.Run, groups []*schedule.Group, all subjects) *eta {
 	e := &eta{run: run, groups: groups, subjects: all, least: stats.FirstLook, placeStart: o.Place.Traits().StartTime}
 	if o.Budget > 0 || o.Plan.Budget > 0 {
@@ -69,7 +69,7 @@ func (e *eta) sizeWindows() {
 		return
 	}
 	var open []*model.Cell
-	var upkeep, rest time.Duration
+	var upkeep, fixed time.Duration
 	cells, subjects := 0, time.Duration(len(e.subjects.active()))
 	for _, g := range e.groups {
 		upkeep += e.batchTime(g)
@@ -78,7 +78,7 @@ func (e *eta) sizeWindows() {
 			if cell.Pacing.AnyDuration {
 				open = append(open, cell)
 			} else {
-				rest += subjects * loadTime(cell.Pacing)
+				fixed += subjects * loadTime(cell.Pacing)
 			}
 		}
 	}
@@ -87,7 +87,7 @@ func (e *eta) sizeWindows() {
 	}
 	if each := upkeep / time.Duration(cells) / subjects; e.run.Window == 0 {
 		budget, windows := time.Duration(e.run.Stopping.BudgetSeconds*float64(time.Second)), len(open)*int(subjects)
-		e.run.Window = schedule.Window(budget, windows, each, rest+upkeep-time.Duration(windows)*each).Seconds()
+		e.run.Window = schedule.Window(budget, windows, each, fixed+upkeep-time.Duration(windows)*each).Seconds()
 	}
 	for _, cell := range open {
 		cell.Pacing.Duration = time.Duration(e.run.Window * float64(time.Second))

@@ -37,7 +37,7 @@ func watchFreezes(ctx context.Context) *freezeWatch {
 	return w
 }
 
-// freezes counts those so far.
+// freezes is the number of freezes so far.
 func (w *freezeWatch) freezes() int {
 	w.mu.Lock()
 	defer w.mu.Unlock()

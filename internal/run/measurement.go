@@ -22,17 +22,17 @@ type measurement struct {
 	pilot *pilot
 	// auditor is nil unless slices are the run's own choice.
 	auditor *auditor
-	// least gives the bound that earlier trials have set on a cell's slices, and explain is told of the one that holds.
-	least   func(*model.Cell) schedule.Bound
-	explain func(*model.Cell, schedule.Bound)
-	// leaveOut is told of time that later rounds will not spend.
+	// least gives the shortest slice that earlier trials allow in a cell, and noteBound records the one that is used.
+	least     func(*model.Cell) schedule.Bound
+	noteBound func(*model.Cell, schedule.Bound)
+	// leaveOut excludes one-off work, which later rounds will not repeat, from the ETA.
 	leaveOut func(since time.Time)
 	froze    func() bool
 	doing    func(cell *model.Cell, what string)
 	keep     func([]result.Trial) error
 }
 
-// run gives some subjects one start each, side by side, and measures on it the cells that any has pending.
+// run starts each entrant once, side by side, and measures every cell that any of them has pending.
 func (m *measurement) run(ctx context.Context, entrants []*entrant) error {
 	cells := slices.DeleteFunc(slices.Clone(m.batch.Cells), func(cell *model.Cell) bool {
 		return !slices.ContainsFunc(entrants, func(e *entrant) bool { return slices.Contains(e.pending, cell) })

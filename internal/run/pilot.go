@@ -19,7 +19,7 @@ type pilot struct {
 	rounds int
 	// quiet holds the kinds of start that were seen to do nothing when idle.
 	quiet map[string]bool
-	// leaveOut is told of time that later rounds will not spend, and passed of a pilot that found nothing.
+	// leaveOut excludes one-off work from the ETA, and passed is called if the pilot finds no bias.
 	leaveOut func(since time.Time)
 	passed   func()
 }

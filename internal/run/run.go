@@ -42,7 +42,7 @@ type Options struct {
 	Settled func(*result.Record) bool
 	// Beaten names the points of a grid that need no further round.
 	Beaten func(*result.Record) []string
-	// Secrets holds those of the plan, and gains those that the run learns.
+	// Secrets starts with the plan's secrets, and gains those that the run learns.
 	Secrets *redact.Set
 }
 
@@ -67,7 +67,7 @@ type Runner struct {
 	// round is the earliest that may have pending trials.
 	round int
 	eta   *eta
-	// quiet, auditor and freezes are what the choice of slices has learnt, and the watch on the machine.
+	// quiet and auditor carry what pilots and audits have found from one batch to the next.
 	quiet   map[string]bool
 	auditor *auditor
 	freezes *freezeWatch
@@ -175,7 +175,7 @@ func (r *Runner) measure(ctx context.Context, folder *result.Folder) error {
 	return nil
 }
 
-// nextBatch is the earliest that has pending trials, among the rounds that have begun. It is nil for none.
+// nextBatch is the earliest batch with pending trials in the rounds that have begun, or nil.
 func (r *Runner) nextBatch() *schedule.Batch {
 	for ; r.round <= r.record.Run.Rounds; r.round++ {
 		for _, b := range schedule.Round(r.groups, r.round, r.env.Seed) {

@@ -10,8 +10,8 @@ import (
 	"abreast/internal/trial"
 )
 
-// gaugeAlone is for subjects that share a dependency. It takes the first that has not had this check through
-// its warm-up before any rival starts, and gauges it. It returns the rest of the check, for when all are warm.
+// gaugeAlone checks whether subjects that share a dependency slow each other down. It warms up and measures
+// the first unchecked subject before any rival starts. Once all are warm, compare measures that subject again.
 func (m *measurement) gaugeAlone(ctx context.Context, cell *model.Cell, trials []*trial.Trial) (compare func() error, err error) {
 	i := slices.IndexFunc(trials, func(t *trial.Trial) bool {
 		return m.auditor != nil && !m.auditor.gaugedAlone[auditKey{t.Record.Subject, cell}]

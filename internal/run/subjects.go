@@ -20,14 +20,14 @@ import (
 	"abreast/internal/trial"
 )
 
-// subject is one that this machine can run, with what its build and its checks have shown.
+// subject is a subject whose toolchains are here, with the results of its build and its checks.
 type subject struct {
 	trial.Subject
 	buildTools toolchain.Set
 	baseline   string
 	// failure is set if it could not be built, or started for its checks.
 	failure *result.Failure
-	// references holds its responses to each cell at rest, and checks those to the study's checks.
+	// references holds its reference responses for each cell, and checks the outcome of the study's checks.
 	references map[*model.Cell]*check.Reference
 	checks     Verified
 	// lacking says, of each cell that only a later revision serves, how this one refused it.
@@ -40,7 +40,7 @@ func (s *subject) lacks(cell *model.Cell) bool {
 
 type subjects []*subject
 
-// active lists those that were built and could be started.
+// active lists the subjects that were built and could be started.
 func (all subjects) active() subjects {
 	return slices.DeleteFunc(slices.Clone(all), func(s *subject) bool { return s.failure != nil })
 }
@@ -70,7 +70,7 @@ func (all subjects) families(revisions bool) (families []subjects) {
 	return families
 }
 
-// findSubjects keeps those whose toolchains are here, and notes why the others are skipped.
+// findSubjects keeps the subjects whose toolchains are here, and notes why the others are skipped.
 func (r *Runner) findSubjects(ctx context.Context) error {
 	var reasons []string
 	for _, planned := range r.Plan.Subjects {

@@ -31,7 +31,7 @@ func (m *measurement) takeTurns(ctx context.Context, cell *model.Cell, trials []
 		return pass(0)
 	}
 	if cell.Pacing.Kind == model.Capacity {
-		m.explain(cell, schedule.Bound{Length: cell.Pacing.Duration, Why: "each try of a search needs a queue that is never emptied"})
+		m.noteBound(cell, schedule.Bound{Length: cell.Pacing.Duration, Why: "each try of a search needs a queue that is never emptied"})
 		for slices.ContainsFunc(healthy(trials), func(t *trial.Trial) bool { return t.Record.Capacity == nil }) {
 			if err := pass(cell.Pacing.Duration); err != nil {
 				return err
@@ -79,7 +79,7 @@ func (m *measurement) shortestSlice(ctx context.Context, cell *model.Cell, trial
 		finest = m.auditor.finest[cell]
 	}
 	bound = m.setting.Shortest(cell, latencies, m.least(cell), finest)
-	m.explain(cell, bound)
+	m.noteBound(cell, bound)
 	err := schedule.TooLong(cell, bound)
 	if bound.Length = max(min(bound.Length, schedule.Longest(cell.Pacing)), m.least(cell).Length); m.pilot == nil || m.setting.Slice > 0 {
 		return bound, nil // whole windows that take turns are no worse than blocks

@@ -43,7 +43,7 @@ func (r *Runner) Verify(ctx context.Context) ([]Verified, []result.Skipped, erro
 }
 
 // verify sends every subject the study's checks and one iteration of each cell, and compares the
-// responses. It has starts of its own: there all subjects hold the same data, and a cold one stays cold.
+// responses. It starts the subjects anew, so that all hold the same data and a cold trial stays cold.
 func (r *Runner) verify(ctx context.Context) ([]Verified, error) {
 	groups := r.groups
 	checks := model.Checks(r.Plan, func(d *study.Dependency) bool { return !r.Builtins[d.Builtin].Slow })
@@ -104,7 +104,7 @@ func (v *Verified) add(reference *check.Reference, secrets *redact.Set) {
 }
 
 // references gets a subject's responses to a group's cells on a fresh start. Every subject gets the same ${seq}.
-// A start that is made again has its databases filled anew, so that what an init draws at random shows.
+// With again, its databases are filled anew, which shows the values that their init draws at random.
 func (r *Runner) references(ctx context.Context, s *subject, g *schedule.Group, seq load.Sequence, again bool) ([]*check.Reference, error) {
 	r.Progress.Doing(fmt.Sprintf("checking %s: %s", s.Name, g), 0)
 	env := r.env
@@ -113,8 +113,8 @@ func (r *Runner) references(ctx context.Context, s *subject, g *schedule.Group, 
 	return trial.References(ctx, trial.NewService(env, &s.Subject, g.Vars, false), g.Cells())
 }
 
-// compare holds the responses of a family's subjects to those of its first. Between revisions it also
-// finds the cells that the older ones lack, and what changes from one start of the first to the next.
+// compare checks each subject's responses against those of its family's first subject. Between revisions it also
+// finds the cells that older ones lack, and ignores values that differ between two starts of the first.
 func (r *Runner) compare(ctx context.Context, family subjects, g *schedule.Group, seq load.Sequence, checks *model.Cell) {
 	secondStart := sync.OnceValue(func() []*check.Reference {
 		references, _ := r.references(ctx, family[0], g, seq, true) // without responses, every difference counts

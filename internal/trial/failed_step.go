@@ -36,7 +36,7 @@ func (l *logEnd) String() string {
 	return process.Tail(l.kept)
 }
 
-// addLog gives the end of the subject's log to the last of some responses that has failed.
+// addLog attaches the end of the subject's log to the last response that failed.
 func (s *Service) addLog(ctx context.Context, responses []load.Response) {
 	for _, got := range slices.Backward(responses) {
 		if got.Failure != nil {

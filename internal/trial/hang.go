@@ -14,7 +14,7 @@ import (
 type hangWatch struct {
 	subject string
 	cell    *model.Cell
-	// timeouts counts those since the last success.
+	// timeouts counts the timeouts since the last success.
 	timeouts int64
 }
 

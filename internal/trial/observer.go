@@ -22,7 +22,7 @@ type Observer interface {
 	End(ctx context.Context, into *result.Trial) error
 }
 
-// Observers are those of every run.
+// Observers each make one Observer for every window of load.
 var Observers = []func(*Service) Observer{
 	func(s *Service) Observer { return &counterObserver{service: s} },
 	func(s *Service) Observer { return &usageObserver{service: s, spacing: 0.1} },

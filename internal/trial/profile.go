@@ -20,14 +20,14 @@ import (
 )
 
 const (
-	// profileShare is the length of a profile beside the load that came before it, warm-up included.
+	// profileShare is a profile's length as a fraction of the load before it, warm-up included.
 	profileShare   = 0.25
 	longestProfile = 5 * time.Second
 )
 
 // Profile takes a CPU profile of each of a cell's finished trials, if the run asks for that. Subjects that
 // were measured in slices are profiled in slices. Whatever goes wrong is told in the profile, and fails no trial.
-// The start is that of some cells.
+// cells lists every cell that shares the subjects' start.
 func Profile(ctx context.Context, trials []*Trial, cells []*model.Cell, random *rand.Rand) error {
 	var all []*profiling
 	var loaded, slice time.Duration
@@ -83,7 +83,7 @@ type profiling struct {
 	// followed is true where another workload goes on from the state that this one leaves.
 	followed bool
 	rate     float64
-	// sum is over its turns.
+	// sum and failed are totals over its turns.
 	sum    schedule.Reading
 	failed int64
 	// err says why it will have no profile.

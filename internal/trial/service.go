@@ -41,7 +41,7 @@ type Env struct {
 	SaveProfile func(name string, data []byte) error
 }
 
-// Subject is one that has been built.
+// Subject is a study's subject with its toolchains and its build.
 type Subject struct {
 	*study.Subject
 	Tools toolchain.Set
@@ -56,7 +56,7 @@ type Service struct {
 	vars map[string]string
 	// sliced is true where it is paused whenever it is not its turn.
 	sliced bool
-	// round is that of its trials.
+	// round is the round that its trials belong to.
 	round int
 
 	// instance is nil before the start and after the stop.
@@ -148,7 +148,7 @@ func (s *Service) start(ctx context.Context, cell *model.Cell) error {
 // Started reports whether the subject is up.
 func (s *Service) Started() bool { return s.instance != nil }
 
-// Usage is the subject's. It reports false before the start, and where it would not be the server's.
+// Usage reads the subject's CPU and memory. It reports false before the start, and where the process is not the server.
 func (s *Service) Usage() (place.Usage, bool) { return place.UsageOf(s.instance) }
 
 // failure says why the subject or one of its dependencies has ended, if one has.

@@ -12,7 +12,7 @@ import (
 	"abreast/internal/wait"
 )
 
-// Signs is what a started subject has shown so far of whether it bears slices. The first call makes
+// Signs is the evidence so far on whether slices would bias a started subject. The first call makes
 // the trial watch for stalls from then on.
 func (t *Trial) Signs() schedule.Signs {
 	t.stalls.watching = true
@@ -25,7 +25,7 @@ func (t *Trial) Signs() schedule.Signs {
 	}
 }
 
-// Latency is that of the latest burst, or of the last second of a warm-up, where no single bad moment decides it.
+// Latency is the latest burst's. After a warm-up the tail comes from its last second, so that no single stall decides it.
 func (t *Trial) Latency() schedule.Latency {
 	latency := schedule.Latency{Subject: t.Record.Subject, Mean: t.last.Mean, Tail: t.last.Max}
 	var tails []float64
@@ -48,8 +48,8 @@ func (t *Trial) HadFailures() bool { return t.last.Failed > 0 }
 // Turns gives what the subject did in each slice of its window.
 func (t *Trial) Turns() []schedule.Reading { return t.turns }
 
-// Gauge loads the subject outside its window. It reads the given length, which follows a lead without
-// a break, or with no lead is a slice. Where the window is yet to come, Discard must follow.
+// Gauge loads the subject outside its window, for an unmeasured lead and then for length, which it measures.
+// With no lead, the load is a slice. Where the window is yet to come, Discard must follow.
 func (t *Trial) Gauge(ctx context.Context, lead, length time.Duration) (reading schedule.Reading, err error) {
 	err = t.Service.guard(ctx, func(ctx context.Context) (err error) {
 		for _, d := range []time.Duration{lead, length} {
@@ -121,8 +121,8 @@ const (
 	heartbeat     = 25 * time.Millisecond
 )
 
-// watch follows one burst. Time that the whole machine lost is no stall of the subject: that for
-// which this process overslept, or that which the host took.
+// watch looks for a stall during one burst. It subtracts time that the whole machine lost, which shows
+// as steal time or as this process oversleeping.
 func (s *stalls) watch(ctx context.Context, where place.Place) (stop func(*load.Tick)) {
 	var overslept time.Duration
 	before, _ := where.Machine()

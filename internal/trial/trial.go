@@ -20,7 +20,7 @@ import (
 	"abreast/internal/wait"
 )
 
-// Trial is one that is being measured.
+// Trial is a subject's measurement of a cell, while it is under way.
 type Trial struct {
 	// Record is what has been measured so far.
 	Record  result.Trial
@@ -45,7 +45,7 @@ type Trial struct {
 	search *search
 }
 
-// New describes a trial. The reference holds the subject's responses to the cell at rest.
+// New describes a trial. The reference holds the subject's responses to the cell without load.
 func New(service *Service, reference *check.Reference, round int) *Trial {
 	cell := reference.Cell
 	service.round = round
@@ -163,7 +163,7 @@ func (t *Trial) beginWindow(ctx context.Context) error {
 	return nil
 }
 
-// burst loads the subject for a while, under the observers' eyes. A settled subject's long waits count as stalls.
+// burst loads the subject for a while, while the observers watch. A settled subject's long waits count as stalls.
 func (t *Trial) burst(ctx context.Context, burst load.Burst, settled bool) error {
 	if err := t.beginWindow(ctx); err != nil {
 		return err
@@ -255,7 +255,7 @@ func (t *Trial) Finish(ctx context.Context) error {
 	return nil
 }
 
-// examine has the generator look into its load, and holds the responses under load to those at rest.
+// examine has the generator look into its load, and compares the sampled responses with the reference responses.
 func (t *Trial) examine(ctx context.Context) error {
 	examiner, ok := t.generator.(load.Examiner)
 	if !ok {

@@ -55,7 +55,7 @@ func isWarm(looks []look, least int) bool {
 	return mean(looks[n-k:]).speed <= rising*mean(looks[n-2*k:n-k]).speed && latest.compiler < compiling && latest.growth < filling
 }
 
-// WarmUp opens the generator, in one of some lanes of ${seq}, and loads the subject untimed, unless that has been done.
+// WarmUp loads the subject untimed, unless that has been done, and opens the generator in its own lane of ${seq}.
 func (t *Trial) WarmUp(ctx context.Context, lane, lanes int) error {
 	if t.cell.WarmsUp() && t.Record.Warmup == nil {
 		t.Doing("warming up")

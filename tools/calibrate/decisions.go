@@ -17,8 +17,8 @@ import (
 	"abreast/internal/sizing"
 )
 
-// answer runs abreast in a folder, and reads its JSON.
-func (l *lab) answer(ctx context.Context, dir string, into any, args ...string) error {
+// runJSON runs abreast in a folder, and reads its JSON.
+func (l *lab) runJSON(ctx context.Context, dir string, into any, args ...string) error {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, l.program, append(args, "--json", "--out", l.fresh("results"))...)
 	cmd.Dir, cmd.Stderr = dir, &stderr
@@ -29,7 +29,8 @@ func (l *lab) answer(ctx context.Context, dir string, into any, args ...string) 
 	return nil
 }
 
-// size holds the cores for a rate to those that the rate's CPU time fills, and then tries one core at its share.
+// size compares the cores that `abreast size` gives for a rate with that rate's CPU time, and then loads
+// one core at the rate that it was said to hold.
 func (l *lab) size(ctx context.Context) (*table, error) {
 	const rate, bound = 10_000, "p99 < 100ms"
 	study, err := l.pair(l.working(2), l.working(4), "", "thresholds: ['"+bound+"']")
@@ -37,7 +38,7 @@ func (l *lab) size(ctx context.Context) (*table, error) {
 		return nil, err
 	}
 	var found sizing.Result
-	if err := l.answer(ctx, l.dir, &found, "size", study, "--rate", fmt.Sprint(rate), "--rounds", "3", "--duration", "1s"); err != nil {
+	if err := l.runJSON(ctx, l.dir, &found, "size", study, "--rate", fmt.Sprint(rate), "--rounds", "3", "--duration", "1s"); err != nil {
 		return nil, err
 	}
 	t := newTable("CPU per request", "cores that 10,000 a second fill", "cores by `size`", "its rate for one core", "`"+bound+"` at that rate")
@@ -96,7 +97,7 @@ func (l *lab) bisect(ctx context.Context) (*table, error) {
 			}
 			var found struct{ Commit, Outcome string }
 			began := time.Now()
-			if err := l.answer(ctx, dir, &found, "bisect", "good..HEAD"); err != nil {
+			if err := l.runJSON(ctx, dir, &found, "bisect", "good..HEAD"); err != nil {
 				return nil, err
 			}
 			if found.Commit != "" && found.Commit == strings.TrimSpace(string(culprit)) {

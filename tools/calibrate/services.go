@@ -48,7 +48,7 @@ func (l *lab) services(ctx context.Context) (*table, error) {
 	return t, nil
 }
 
-// clock holds subjects that heed the clock to their figures in unbroken time.
+// clock compares the default schedule with blocks for subjects that run on timers: limiters, caches and jobs.
 func (l *lab) clock(ctx context.Context) (*table, error) {
 	job := func(every string, millis int) string {
 		return fmt.Sprintf("-job-every %s -job-work %d", every, 2*millis*l.work)
