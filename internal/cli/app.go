@@ -90,6 +90,14 @@ type exitStatus int
 
 func (e exitStatus) Error() string { return "exit status " + strconv.Itoa(int(e)) }
 
+// exitWith is the error that ends a command with a status. It is nil for success.
+func exitWith(status int) error {
+	if status == result.ExitOK {
+		return nil
+	}
+	return exitStatus(status)
+}
+
 // output drops what is written after its reader has gone, so that the exit status stays the command's own.
 type output struct{ io.Writer }
 

@@ -102,8 +102,7 @@ func (a *app) record(ctx context.Context, m *measurement, plan *study.Plan, dir 
 	}
 
 	record.ReadProfiles(dir)
-	in := a.reportInput(record, analysis.Analyse(record))
-	in.Folder = dir
+	in := a.reportInput(record, analysis.Analyse(record), dir)
 	return &recorded{in, saveReports(folder, in)}, runErr
 }
 
@@ -118,21 +117,13 @@ func (a *app) conclude(m *measurement, done *recorded, runErr error) error {
 	if !done.Record.Run.Complete {
 		a.suggestResume(done.Folder)
 	}
-	return cmp.Or(runErr, done.saveErr, statusOf(done.Summary))
+	return cmp.Or(runErr, done.saveErr, exitWith(done.Summary.ExitStatus()))
 }
 
 func (a *app) suggestResume(dir string) {
 	fmt.Fprintf(a.stderr, "To go on, run the same command with: --resume --out %s\n", shellescape.Quote(dir))
 }
 
-// statusOf is the exit status that a summary calls for.
-func statusOf(summary *analysis.Summary) error {
-	if status := summary.ExitStatus(); status != result.ExitOK {
-		return exitStatus(status)
-	}
-	return nil
-}
-
-func (a *app) reportInput(record *result.Record, summary *analysis.Summary) report.Input {
-	return report.Input{Record: record, Summary: summary, Color: a.color, Width: widthOf(a.stdout)}
+func (a *app) reportInput(record *result.Record, summary *analysis.Summary, dir string) report.Input {
+	return report.Input{Record: record, Summary: summary, Folder: dir, Color: a.color, Width: widthOf(a.stdout)}
 }

@@ -101,9 +101,7 @@ func (a *app) reportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			in := a.reportInput(record, analysis.Analyse(record))
-			in.Folder = args[0]
-			return a.writeReport(&output, in)
+			return a.writeReport(&output, a.reportInput(record, analysis.Analyse(record), args[0]))
 		},
 	}
 	output.register(cmd)
@@ -140,14 +138,11 @@ difference. To compare two revisions reliably, use abreast run --revs.`,
 			if err != nil {
 				return usageError(err)
 			}
-			both, err := analysis.Join(older, newer)
-			if err != nil {
-				return usageError(err)
-			}
-			if err := a.writeReport(&output, a.reportInput(both, summary)); err != nil {
+			both, _ := analysis.Join(older, newer) // it fails only where Diff does
+			if err := a.writeReport(&output, a.reportInput(both, summary, "")); err != nil {
 				return err
 			}
-			return statusOf(summary)
+			return exitWith(summary.ExitStatus())
 		},
 	}
 	output.register(cmd)

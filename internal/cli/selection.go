@@ -42,25 +42,19 @@ func (s *selectionFlags) register(cmd *cobra.Command) {
 	}
 }
 
-func (s *selectionFlags) selection() (study.Selection, error) {
-	sel := study.Selection{Profile: s.profile, Overrides: study.Profile{
+// load reads the study that the arguments name, and gives the flags' selection and the study's file.
+func (s *selectionFlags) load(args []string) (found *study.Study, sel study.Selection, file string, err error) {
+	sel = study.Selection{Profile: s.profile, Overrides: study.Profile{
 		Subjects: trimmed(s.subjects), Workloads: trimmed(s.workloads), Set: map[string][]string{},
 	}}
 	for _, text := range s.set {
 		name, values, _ := strings.Cut(text, "=")
 		if name == "" || values == "" {
-			return sel, usagef("--set %s: write it like --set size=7,2048", text)
+			return nil, sel, "", usagef("--set %s: write it like --set size=7,2048", text)
 		}
 		sel.Overrides.Set[name] = append(sel.Overrides.Set[name], trimmed(strings.Split(values, ","))...)
 	}
-	return sel, nil
-}
-
-// load reads the study that the arguments name, and gives the flags' selection and the study's file.
-func (s *selectionFlags) load(args []string) (found *study.Study, sel study.Selection, file string, err error) {
-	if sel, err = s.selection(); err == nil {
-		found, file, err = loadStudy(args)
-	}
+	found, file, err = loadStudy(args)
 	return found, sel, file, err
 }
 

@@ -99,5 +99,5 @@ func (a *app) size(ctx context.Context, m *measurement, plan *study.Plan, reques
 	if len(done.Summary.Failures) == 0 && slices.ContainsFunc(sizes.Sizes, func(s sizing.Size) bool { return s.Cores == nil }) {
 		return exitStatus(result.ExitInvalid)
 	}
-	return statusOf(done.Summary)
+	return exitWith(done.Summary.ExitStatus())
 }

@@ -83,10 +83,7 @@ func (a *app) showVerified(verified []run.Verified, skipped []result.Skipped) er
 	for _, s := range skipped {
 		line("skip  %s: %s", s.Subject, s.Reason)
 	}
-	if status != result.ExitOK {
-		return exitStatus(status)
-	}
-	return nil
+	return exitWith(status)
 }
 
 // showDifferences prints the first difference at each place, and the lines that would allow them all.
