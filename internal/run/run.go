@@ -40,9 +40,9 @@ type Options struct {
 	Explain bool
 	// Settled says of a record whether it needs no further round.
 	Settled func(*result.Record) bool
-	// Beaten names the points of a grid that need no further round. Where it is nil, none drops out.
+	// Beaten names the points of a grid that need no further round.
 	Beaten func(*result.Record) []string
-	// Secrets holds those of the plan, and gains those that the run learns.
+	// Secrets starts with the plan's secrets, and gains those that the run learns.
 	Secrets *redact.Set
 }
 
@@ -67,7 +67,7 @@ type Runner struct {
 	// round is the earliest that may have pending trials.
 	round int
 	eta   *eta
-	// quiet, auditor and freezes are what the choice of slices has learnt, and the watch on the machine.
+	// quiet and auditor carry what pilots and audits have found from one batch to the next.
 	quiet   map[string]bool
 	auditor *auditor
 	freezes *freezeWatch
@@ -79,7 +79,7 @@ type Runner struct {
 func New(ctx context.Context, o Options) (*Runner, error) {
 	r := &Runner{Options: o, round: 1, choices: schedule.Choices{}, quiet: map[string]bool{}, auditor: newAuditor(), logs: &logs{secrets: o.Secrets, byName: map[string]*log{}}, record: newRecord(o)}
 	r.env = trial.Env{
-		Place: o.Place, Drivers: o.Drivers, Observers: trial.Observers, Hooks: o.Plan.Hooks, Dir: o.Plan.Dir,
+		Place: o.Place, Drivers: o.Drivers, Hooks: o.Plan.Hooks, Dir: o.Plan.Dir,
 		Dependencies: &dependency.Pool{Place: o.Place, Builtins: o.Builtins, Lookup: o.Plan.Lookup, Log: r.logs.named},
 		Seed:         o.Header.Seed, Seq: &load.Sequence{Next: r.record.Run.FirstSeq}, Secrets: o.Secrets, Log: r.logs.named,
 	}
@@ -175,7 +175,7 @@ func (r *Runner) measure(ctx context.Context, folder *result.Folder) error {
 	return nil
 }
 
-// nextBatch is the earliest that has pending trials, among the rounds that have begun. It is nil for none.
+// nextBatch is the earliest batch with pending trials in the rounds that have begun, or nil.
 func (r *Runner) nextBatch() *schedule.Batch {
 	for ; r.round <= r.record.Run.Rounds; r.round++ {
 		for _, b := range schedule.Round(r.groups, r.round, r.env.Seed) {
@@ -200,7 +200,10 @@ func (r *Runner) keep(folder *result.Folder, trials []result.Trial) error {
 		}
 	}
 	// The schedule is saved first, so that no trial is ever in the folder without it.
-	if err := cmp.Or(r.save(folder), folder.Append(fresh...)); err != nil {
+	if err := r.save(folder); err != nil {
+		return err
+	}
+	if err := folder.Append(fresh...); err != nil {
 		return err
 	}
 	r.record.Trials = append(r.record.Trials, fresh...)

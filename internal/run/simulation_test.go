@@ -40,6 +40,8 @@ type simulation struct {
 	dir    string
 	header result.Run
 	budget time.Duration
+	// adjust, if set, changes the plan as a command may after selecting it.
+	adjust func(*study.Plan)
 }
 
 func simulate(t *testing.T, a, b fake.Server, text string, test func(*simulation)) {
@@ -52,18 +54,22 @@ func simulate(t *testing.T, a, b fake.Server, text string, test func(*simulation
 	})
 }
 
-// measure runs the study, or goes on with it.
-func (s *simulation) measure(ctx context.Context) (*result.Record, error) {
-	must := func(err error) {
-		if err != nil {
-			s.Fatal(err)
-		}
+func (s *simulation) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
 	}
-	must(os.WriteFile(filepath.Join(s.dir, "load.js"), nil, 0o600))
+}
+
+func (s *simulation) runner(ctx context.Context) *run.Runner {
+	s.must(os.WriteFile(filepath.Join(s.dir, "load.js"), nil, 0o600))
 	parsed, err := study.Parse("study.yaml", []byte(s.text), s.dir)
-	must(err)
+	s.must(err)
 	plan, err := parsed.Select(study.Selection{})
-	must(err)
+	s.must(err)
+	if s.adjust != nil {
+		s.adjust(plan)
+	}
 	runner, err := run.New(ctx, run.Options{
 		Plan: plan, Place: s.place, Progress: silent{}, Secrets: redact.ForPlan(plan, nil), Header: s.header, Settled: analysis.Settled, Beaten: analysis.Beaten, Budget: s.budget,
 		Drivers: map[model.Protocol]load.Driver{
@@ -72,10 +78,16 @@ func (s *simulation) measure(ctx context.Context) (*result.Record, error) {
 			model.Kafka: fake.Driver{Place: s.place, Declared: load.Traits{Preloads: true}},
 		},
 	})
-	must(err)
-	must(os.MkdirAll(filepath.Join(s.dir, "out"), 0o700))
+	s.must(err)
+	return runner
+}
+
+// measure runs the study, or goes on with it.
+func (s *simulation) measure(ctx context.Context) (*result.Record, error) {
+	runner := s.runner(ctx)
+	s.must(os.MkdirAll(filepath.Join(s.dir, "out"), 0o700))
 	folder, earlier, err := result.Reopen(filepath.Join(s.dir, "out"))
-	must(err)
+	s.must(err)
 	defer folder.Close()
 	return runner.Run(ctx, folder, earlier)
 }
@@ -168,6 +180,21 @@ func TestResumingMeasuresLostLinesAgain(t *testing.T) {
 	})
 }
 
+func TestNoTrialIsRecordedWithoutItsSchedule(t *testing.T) {
+	simulate(t, plain, plain, get, func(s *simulation) {
+		out := filepath.Join(s.dir, "out")
+		s.place.Servers["a"] = with(func(a *fake.Server) {
+			a.Burst = func(time.Duration, *fake.Outcome) { _ = os.Mkdir(filepath.Join(out, "study.json.partial"), 0o700) }
+		})
+		if _, err := s.measure(s.Context()); err == nil {
+			t.Error("the run went on, though study.json could not be written")
+		}
+		if trials, err := os.ReadFile(filepath.Join(out, result.TrialsFile)); err != nil || len(trials) > 0 {
+			t.Errorf("%d bytes of trials were recorded: %v", len(trials), err)
+		}
+	})
+}
+
 func TestASubjectThatDiesTwiceIsLeftOutAndItsRivalGoesOn(t *testing.T) {
 	for _, mode := range []string{"slices", "blocks"} {
 		simulate(t, plain, with(func(s *fake.Server) { s.DiesAfter = 20_000 }), "schedule: "+mode+"\n"+get, func(s *simulation) {
@@ -205,6 +232,26 @@ func TestASearchFindsEachSubjectsCapacity(t *testing.T) {
 			if got := trial.Capacity.Requests; got > want || got < want/1.06 || trial.Load.Pace.Rate > want || trial.Machine == nil {
 				t.Errorf("%s: %v", trial.Subject, got)
 			}
+		}
+	})
+}
+
+func TestFixingTheRoundsOfAPlanKeepsTheDefaultWindow(t *testing.T) {
+	simulate(t, plain, plain, "", func(s *simulation) {
+		s.text = "subjects: {a: {run: a}}\nworkloads: {w: {request: GET /}}\n"
+		s.adjust = func(plan *study.Plan) { plan.Rounds = 2 }
+		if record, _ := s.run(); len(record.Trials) != 2 || math.Round(record.Trials[0].Load.Seconds) != study.DefaultDuration.D().Seconds() {
+			t.Errorf("%d trials, the first of %v s", len(record.Trials), record.Trials[0].Load.Seconds)
+		}
+	})
+}
+
+func TestVerifyShowsNoSecretInASkippedSubjectsName(t *testing.T) {
+	simulate(t, plain, plain, "", func(s *simulation) {
+		s.text = "subjects: {a: {run: a}, b: {run: b, needs: [no-such-program], vary: {API_TOKEN: [k7Qz91xPa4, m3Rt58wLb2]}}}\n" + get
+		_, skipped, err := s.runner(s.Context()).Verify(s.Context())
+		if err != nil || len(skipped) != 2 || !strings.Contains(skipped[0].Subject, redact.Blank) || strings.Contains(fmt.Sprint(skipped), "k7Qz91xPa4") {
+			t.Errorf("skipped %v: %v", skipped, err)
 		}
 	})
 }

@@ -20,7 +20,7 @@ import (
 	"abreast/internal/wait"
 )
 
-// Trial is one that is being measured.
+// Trial is a subject's measurement of a cell, while it is under way.
 type Trial struct {
 	// Record is what has been measured so far.
 	Record  result.Trial
@@ -45,7 +45,7 @@ type Trial struct {
 	search *search
 }
 
-// New describes a trial. The reference holds the subject's responses to the cell at rest.
+// New describes a trial. The reference holds the subject's responses to the cell without load.
 func New(service *Service, reference *check.Reference, round int) *Trial {
 	cell := reference.Cell
 	service.round = round
@@ -133,7 +133,7 @@ func (t *Trial) Turn(ctx context.Context, slice time.Duration) error {
 	case model.Breakpoint:
 		return t.rampToFailure(ctx)
 	case model.Phased:
-		return throughPhases(ctx, t)
+		return t.throughPhases(ctx)
 	}
 	burst := load.Whole(t.cell.Pacing)
 	burst.Duration, burst.Slice, t.Record.SliceSeconds = cmp.Or(slice, burst.Duration), slice > 0, slice.Seconds()
@@ -153,7 +153,7 @@ func (t *Trial) beginWindow(ctx context.Context) error {
 		return nil
 	}
 	t.observers, t.loaded = []Observer{}, 0
-	for _, newObserver := range t.Service.env.Observers {
+	for _, newObserver := range Observers {
 		observer := newObserver(t.Service)
 		if err := observer.Begin(ctx); err != nil {
 			return cmp.Or(ctx.Err(), t.Service.failure(), err)
@@ -163,7 +163,7 @@ func (t *Trial) beginWindow(ctx context.Context) error {
 	return nil
 }
 
-// burst loads the subject for a while, under the observers' eyes. A settled subject's long waits count as stalls.
+// burst loads the subject for a while, while the observers watch. A settled subject's long waits count as stalls.
 func (t *Trial) burst(ctx context.Context, burst load.Burst, settled bool) error {
 	if err := t.beginWindow(ctx); err != nil {
 		return err
@@ -209,10 +209,18 @@ func (t *Trial) endWindow(ctx context.Context, into *result.Trial) error {
 	return cmp.Or(ctx.Err(), t.Service.failure(), err)
 }
 
+// loadWhole measures a window in one burst, and records its figures even if the subject dies.
+func (t *Trial) loadWhole(ctx context.Context, burst load.Burst) error {
+	err := t.burst(ctx, burst, false)
+	if err == nil || deathIn(err) != nil {
+		err = cmp.Or(err, t.endWindow(ctx, &t.Record))
+	}
+	return err
+}
+
 // deathIn returns the failure of a subject that has died, and nil for any other error.
 func deathIn(err error) *result.Failure {
-	var failure *result.Failure
-	if errors.As(err, &failure) && (failure.Kind == result.FailedDied || failure.Kind == result.FailedMemory) {
+	if failure, ok := errors.AsType[*result.Failure](err); ok && (failure.Kind == result.FailedDied || failure.Kind == result.FailedMemory) {
 		return failure
 	}
 	return nil
@@ -247,7 +255,7 @@ func (t *Trial) Finish(ctx context.Context) error {
 	return nil
 }
 
-// examine has the generator look into its load, and holds the responses under load to those at rest.
+// examine has the generator look into its load, and compares the sampled responses with the reference responses.
 func (t *Trial) examine(ctx context.Context) error {
 	examiner, ok := t.generator.(load.Examiner)
 	if !ok {
