@@ -142,6 +142,9 @@ func (f *finder) visit(at site, text string) string {
 	case at.field == "Env" || at.field == "Vars" || at.field == "Value":
 		f.variable(at.key, text)
 	}
+	for _, picked := range withEachPick(text) {
+		f.visit(at, picked)
+	}
 	isCommand := slices.Contains(commandFields, at.field)
 	if seen := at.field + text[:min(len(text), longestSearched)]; !f.seen[seen] {
 		f.seen[seen] = true
@@ -154,6 +157,28 @@ func (f *finder) visit(at site, text string) string {
 		}
 	}
 	return text
+}
+
+// withEachPick writes a template out so that every choice of each ${pick(…)} is in one of the texts,
+// since a choice is a secret wherever a value in its place would be. It is empty if there is no pick.
+func withEachPick(template string) (texts []string) {
+	parts, _ := study.ParseTemplate(template[:min(len(template), longestSearched)]) // a text that is no template has no pick
+	most := 0
+	for _, part := range parts {
+		if part.Name == study.FuncPick {
+			most = max(most, len(part.Args))
+		}
+	}
+	for i := range most {
+		var text strings.Builder
+		for _, part := range parts {
+			if text.WriteString(part.Text); part.Name == study.FuncPick && part.Args != nil {
+				text.WriteString(part.Args[i%len(part.Args)])
+			}
+		}
+		texts = append(texts, text.String())
+	}
+	return texts
 }
 
 func (f *finder) has(value string) bool { _, ok := f.values[value]; return ok }
