@@ -39,8 +39,7 @@ func (l *commitLab) plan() (*study.Plan, error) {
 		return nil, err
 	}
 	for _, cell := range slices.Concat(plan.Cells...) {
-		given := slices.ContainsFunc(l.study.Workloads, func(w *study.Workload) bool { return w.Name == cell.Name && w.Duration > 0 })
-		if cell.Duration == study.DefaultDuration && !given && l.m.duration == 0 {
+		if cell.AnyDuration {
 			cell.Duration, cell.AnyDuration = bisectDuration, false
 		}
 	}

@@ -68,7 +68,7 @@ func Checks(plan *study.Plan, isQuick func(*study.Dependency) bool) *Cell {
 
 func compile(plan *study.Plan, c *study.Cell) *Cell {
 	out := &Cell{
-		Workload: c.Name, Params: c.Params, After: c.After, Protocol: HTTP, Pacing: pacingOf(c), Warmup: c.Warmup, Cold: c.Cold,
+		Workload: c.Name, Params: c.Params, After: c.After, Protocol: HTTP, Pacing: pacingOf(plan, c), Warmup: c.Warmup, Cold: c.Cold,
 		Start:      Start{Key: startKey(plan, c), Env: c.Env, Limits: c.Limits, Dependencies: plan.DependenciesOf(c), Faulty: c.Faulty()},
 		Thresholds: c.Bounds(), Ignore: c.Ignore, Unordered: c.Unordered,
 		Requests: Requests{
@@ -91,7 +91,7 @@ func compile(plan *study.Plan, c *study.Cell) *Cell {
 	return out
 }
 
-func pacingOf(c *study.Cell) Pacing {
+func pacingOf(plan *study.Plan, c *study.Cell) Pacing {
 	p := Pacing{Connections: c.Connections, Streams: c.Streams, Threads: c.Threads, Duration: c.Duration.D(), Iterations: c.Iterations, Stages: c.Stages, Rate: c.Rate}
 	for _, step := range c.AllSteps() {
 		p.Think = max(p.Think, step.Think.Max.D())
@@ -110,7 +110,7 @@ func pacingOf(c *study.Cell) Pacing {
 	case c.Iterations > 0:
 		p.Kind = Counted
 	default:
-		p.AnyDuration = c.AnyDuration
+		p.AnyDuration = c.AnyDuration && plan.Rounds == study.AutoRounds
 	}
 	return p
 }

@@ -20,7 +20,7 @@ type Cell struct {
 	TLS   TLS
 	// OfStart names the matrix variables that the workload never uses. They are passed to the subjects' starts.
 	OfStart []string
-	// AnyDuration is true where the Duration is the default, which a run with automatic rounds may change.
+	// AnyDuration is true where the Duration is the default, which automatic rounds, `size` and `bisect` may change.
 	AnyDuration bool
 	// Spare is true where the Connections beyond the default number are opened only when all others are busy.
 	Spare bool `json:",omitempty"`

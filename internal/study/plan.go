@@ -62,7 +62,7 @@ func (s *Study) Select(sel Selection) (*Plan, error) {
 		cells := s.cells(w, set)
 		for _, cell := range cells {
 			cell.override(profile)
-			cell.AnyDuration = cell.AnyDuration && profile.Duration == 0 && p.Rounds == AutoRounds
+			cell.AnyDuration = cell.AnyDuration && profile.Duration == 0
 		}
 		p.Cells = append(p.Cells, cells)
 	}

@@ -42,6 +42,11 @@ func shareProtocol(w *Workload) {
 		if lists = append(lists, w.Mix[i].Steps); len(w.Mix[i].Steps) == 0 {
 			all = append(all, &w.Mix[i].Step)
 		}
+		for j := range w.Mix[i].Steps {
+			if step := &w.Mix[i].Steps[j]; step.GRPC != "" && step.Proto == nil {
+				step.Proto = w.Mix[i].Proto
+			}
+		}
 	}
 	for _, steps := range lists {
 		for i := range steps {

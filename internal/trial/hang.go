@@ -34,7 +34,7 @@ func (h *hangWatch) isSilent(tick load.Tick) bool {
 
 func (h *hangWatch) failure() error {
 	return &result.Failure{Kind: result.FailedDied, Message: fmt.Sprintf(
-		"The subject %s stopped answering: no request succeeded within the timeout of %s. It hangs, or needs a longer `timeout`.", h.subject, h.cell.Requests.Timeout)}
+		"The subject %s stopped responding: no request succeeded within the timeout of %s. It hangs, or needs a longer `timeout`.", h.subject, h.cell.Requests.Timeout)}
 }
 
 // checkAlive finds a subject that died or hung late in its window, with too few failed requests to show it.

@@ -245,7 +245,10 @@ func (t *Trial) Finish(ctx context.Context) error {
 		}
 	}
 	if record.Load != nil && record.Breakpoint == nil && record.Crash == nil {
-		if err := cmp.Or(t.hang.checkAlive(ctx, s, record.Load), t.examine(ctx)); err != nil {
+		if err := t.hang.checkAlive(ctx, s, record.Load); err != nil {
+			return err
+		}
+		if err := t.examine(ctx); err != nil {
 			return err
 		}
 	}
