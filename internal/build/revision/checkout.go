@@ -111,7 +111,7 @@ func (c *checkout) folders() []string {
 
 var (
 	shellScript = regexp.MustCompile(`^#!.*\b(ba|da|z)?sh\b`)
-	commentLine = regexp.MustCompile(`(?m)^\s*#[^!].*$`)
+	commentLine = regexp.MustCompile(`(?m)^\s*#([^!\n].*)?$`)
 	taskRunner  = regexp.MustCompile(`\b(make|just)(\s|$)`)
 	program     = regexp.MustCompile(`(?:^|[;&|\n])\s*(?:(?:exec|env|\w+=\S*)\s+)*([\w.+-]+)(?:\s|$)`)
 )
