@@ -44,7 +44,7 @@ func inCopies(hook string, copies []*checkout) string {
 		if dir := c.studyDir(); dir != "" {
 			pattern := shellescape.Quote(c.subject.Name)
 			if c.subject.EachJDK {
-				pattern += "[0-9][0-9]"
+				pattern += "[89]|" + pattern + "[0-9][0-9]" // each variant's name ends in its JDK's release
 			}
 			cases += fmt.Sprintf("%s) cd %s || exit ;; ", pattern, shellescape.Quote(dir))
 		}

@@ -190,6 +190,14 @@ func TestAHookReadsItsRevisionsFiles(t *testing.T) {
 	r.commit(files{"schema.sql": "none", "seed.sql": "+rows"})
 	r.hooks.BeforeStart = "cat schema.sql seed.sql"
 	r.prints(study.Subject{Run: "true"}, "index+rows, none+rows")
+
+	plan, err := r.apply(study.Subject{Run: "true", EachJDK: true}, false)
+	r.must(err)
+	for _, release := range []string{"8", "21"} {
+		if got := r.shIn(r.top, append(os.Environ(), "SUBJECT=HEAD~1"+release), plan.Hooks.BeforeStart); got != "index+rows" {
+			t.Errorf("on JDK %s the hook printed %q", release, got)
+		}
+	}
 }
 
 func TestANodeWorkspace(t *testing.T) {
