@@ -1,4 +1,4 @@
-// Package build makes clean builds of subjects, timed or quick, and keeps them by what they were built from.
+// Package build makes clean builds of subjects, timed or untimed, and caches them by a hash of their inputs.
 package build
 
 import (
@@ -119,12 +119,12 @@ func (j *job) build(ctx context.Context) (place.Built, error) {
 	}
 
 	// What only the later commands name stays out of the build's key, so that subjects still share it.
-	extra, err := j.list(ctx, namedPaths(j.dir, append(values(s.Env), s.Package, s.Commands(), s.Ready.Run)...), base)
+	extra, err := j.list(ctx, namedPaths(j.dir, append(values(s.Env), s.Package, s.Commands(), s.Ready.Run)...), base.seen)
 	if err != nil || s.Package == "" && len(extra.files) == 0 {
 		return built, err
 	}
 	key = hashOf("package", key, extra.hash(), s.Package, j.settings(ctx, s.Package, j.spec.Tools, s.Env))
-	packaged, err := j.buildEntry(ctx, key, max(base.depth, extra.depth), func(dir string) (time.Duration, error) {
+	return j.buildEntry(ctx, key, max(base.depth, extra.depth), func(dir string) (time.Duration, error) {
 		if err := copyTree(ctx, up(built.Dir, base.depth), up(dir, base.depth)); err != nil {
 			return 0, err
 		}
@@ -134,10 +134,10 @@ func (j *job) build(ctx context.Context) (place.Built, error) {
 		took, err := j.run(ctx, "packaging", Step{Command: s.Package, Dir: dir, Tools: j.spec.Tools, Env: s.Env})
 		return built.Time + took, err
 	})
-	return packaged, err
 }
 
-// buildEntry is entry for a build. One that was timed serves every call, and one that was not is kept apart.
+// buildEntry returns the cache's entry for a build. A timed build serves every caller. An untimed one
+// is stored under another key, so that it never stands in for a timed one.
 func (j *job) buildEntry(ctx context.Context, key string, depth int, fill func(dir string) (time.Duration, error)) (place.Built, error) {
 	name := key
 	if j.spec.Untimed && j.subject.Build+j.subject.Package != "" && !disk.Exists(j.cache.Dir, key, markerName) {
@@ -148,7 +148,7 @@ func (j *job) buildEntry(ctx context.Context, key string, depth int, fill func(d
 	return built, err
 }
 
-// compile fetches, and then builds in a copy that holds nothing else of the fetch.
+// compile fetches the dependencies, removes whatever else the fetch made, and builds. It returns the build's time.
 func (j *job) compile(ctx context.Context, sources *listing, dir string) (_ time.Duration, err error) {
 	s := j.subject
 	step, clean := Step{Command: s.Fetch, Dir: dir, Tools: j.spec.BuildTools, Env: s.BuildEnv}, true
@@ -170,7 +170,8 @@ func (j *job) compile(ctx context.Context, sources *listing, dir string) (_ time
 			return 0, err
 		}
 	}
-	switch step.Command = s.Build; {
+	step.Command = s.Build
+	switch {
 	case j.spec.Untimed:
 		return 0, j.buildQuickly(ctx, sources, step)
 	case j.compilesGo() || j.compilesRust():
@@ -211,7 +212,7 @@ func (j *job) tell(doing string) {
 	}
 }
 
-// up is the folder some levels above.
+// up gives the folder some levels above dir.
 func up(dir string, levels int) string {
 	for range levels {
 		dir = filepath.Dir(dir)

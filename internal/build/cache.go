@@ -12,7 +12,6 @@ import (
 
 	"abreast/internal/disk"
 	"abreast/internal/place"
-	"abreast/internal/place/process"
 )
 
 const (
@@ -27,8 +26,8 @@ type marker struct {
 	Time time.Duration `json:"nanoseconds"`
 }
 
-// entry returns the build with a key, which fill makes if the cache lacks it. It is made in place,
-// since what is built may hold its own path. depth is how many folders above the subject's are kept.
+// entry returns the cache's entry for a key, and calls fill to make it if there is none. It is made at its
+// final path, which a build may embed in its output. depth is how many folders above the subject's are kept.
 func (j *job) entry(ctx context.Context, key string, depth int, fill func(dir string) (time.Duration, error)) (place.Built, error) {
 	root, err := filepath.Abs(filepath.Join(j.cache.Dir, key))
 	if err != nil {
@@ -48,23 +47,23 @@ func (j *job) entry(ctx context.Context, key string, depth int, fill func(dir st
 
 	var m marker
 	if json.Unmarshal([]byte(disk.Text(root, markerName)), &m) == nil && disk.Exists(root, m.Dir) {
-		return place.Built{Dir: filepath.Join(root, m.Dir), Source: key, Time: m.Time, Cached: true}, nil
+		return place.Built{Dir: filepath.Join(root, m.Dir), Time: m.Time, Cached: true}, nil
 	}
-	// The folders keep their names, after which Gradle names a project.
+	// The folders keep their names, since Gradle names a project after its folder.
 	m.Dir = filepath.Join("tree", strings.TrimPrefix(j.dir, up(j.dir, depth+1)))
 	dir := filepath.Join(root, m.Dir)
-	if err := process.RemoveAll(root); err != nil {
+	if err := disk.RemoveAll(root); err != nil {
 		return place.Built{}, err
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return place.Built{}, err
 	}
 	if m.Time, err = fill(dir); err != nil {
-		_ = process.RemoveAll(root)
+		_ = disk.RemoveAll(root)
 		return place.Built{}, err
 	}
 	text, _ := json.Marshal(m)
-	return place.Built{Dir: dir, Source: key, Time: m.Time}, os.WriteFile(filepath.Join(root, markerName), text, 0o644)
+	return place.Built{Dir: dir, Time: m.Time}, os.WriteFile(filepath.Join(root, markerName), text, 0o644)
 }
 
 // prune removes the entries that have long been unused.
@@ -79,7 +78,7 @@ func (c *Cache) prune() {
 		lock := flock.New(path)
 		if locked, _ := lock.TryLock(); locked {
 			_ = os.Remove(filepath.Join(root, markerName))
-			if process.RemoveAll(root) == nil {
+			if disk.RemoveAll(root) == nil {
 				_ = os.Remove(path)
 			}
 		}

@@ -13,7 +13,6 @@ import (
 	"slices"
 
 	"abreast/internal/disk"
-	"abreast/internal/place/process"
 )
 
 // errChanged keeps a build from being stored under the key of other sources.
@@ -40,7 +39,8 @@ func (l *listing) copyTo(ctx context.Context, dir string) error {
 	return nil
 }
 
-// restore makes a copy clean again, but for its dependency folders and those that keep, which may be nil, accepts.
+// restore resets the copy at dir to the sources. It keeps the dependency folders, and any folder for which
+// keep is true. keep may be nil.
 func (l *listing) restore(ctx context.Context, dir string, keep func(path string) bool) error {
 	err := filepath.WalkDir(up(dir, l.depth), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -57,7 +57,7 @@ func (l *listing) restore(ctx context.Context, dir string, keep func(path string
 		case l.seen[filepath.Join(l.dir, relative)] && !isOutput(path):
 			return nil
 		}
-		return cmp.Or(process.RemoveAll(path), fs.SkipDir)
+		return cmp.Or(disk.RemoveAll(path), fs.SkipDir)
 	})
 	return cmp.Or(err, l.copyTo(ctx, dir))
 }
@@ -79,7 +79,7 @@ func Copy(from, to string, info fs.FileInfo) error {
 	return err
 }
 
-// copyOne keeps a file's mode and time, by which Maven and a JVM's caches know it. It returns a
+// copyOne keeps a file's mode and modification time, which Maven and a JVM's caches check. It returns a
 // file's hash or a link's target.
 func copyOne(from, to string, info fs.FileInfo) (string, error) {
 	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {

@@ -56,19 +56,14 @@ func onlyInstalls(command string) bool {
 	})
 }
 
-func inDependencyFolder(relative string) bool {
-	return slices.ContainsFunc(strings.Split(relative, "/"), func(name string) bool { return slices.Contains(dependencyFolders, name) })
-}
-
-func isUnhashed(relative string) bool {
-	return slices.ContainsFunc(strings.Split(relative, "/"), func(name string) bool { return slices.Contains(unhashed, name) })
-}
-
-// installsOwnCode reports whether a package.json has an install run a script of the project, or copy a part of it.
+// installsOwnCode reports whether installing a Node project's packages would run, compile or copy the project's own code.
 func (l *listing) installsOwnCode() bool {
 	return slices.ContainsFunc(l.files, func(f file) bool {
-		if name := path.Base(f.path); isUnhashed(f.path) || name != "package.json" {
-			return name == "binding.gyp" && !isUnhashed(f.path)
+		if inFolder(f.path, unhashed) {
+			return false
+		}
+		if name := path.Base(f.path); name != "package.json" {
+			return name == "binding.gyp"
 		}
 		text := disk.Text(l.dir, f.path)
 		var manifest struct{ Scripts map[string]string }
@@ -110,7 +105,7 @@ func (l *listing) installed(dir string) (folders []string) {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && (entry.Name() == "node_modules" || disk.Exists(at, "pyvenv.cfg") || !isSource && inDependencyFolder(relative)):
+		case entry.IsDir() && (entry.Name() == "node_modules" || disk.Exists(at, "pyvenv.cfg") || !isSource && inFolder(relative, dependencyFolders)):
 			origins, _ := expand(at, "lib/*/site-packages/*.dist-info/direct_url.json") // most folders have none
 			links, _ := expand(at, "lib/*/site-packages/*.egg-link")
 			if len(links) > 0 || slices.ContainsFunc(origins, func(origin string) bool { return strings.Contains(disk.Text(origin), `"dir_info"`) }) {

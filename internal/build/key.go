@@ -55,7 +55,7 @@ var (
 // startVars differ for each run of a command, and so are no part of a key.
 var startVars = []string{"PORT", "HOST", "SCRATCH", "CPUS", "MEMORY", "ABREAST", "PWD", "OLDPWD", "PATH"}
 
-// settings is a hash of all but the sources that decides what a command makes.
+// settings hashes the inputs of a command other than its sources: the platform, the toolchains and the variables.
 func (j *job) settings(ctx context.Context, command string, tools toolchain.Set, env map[string]string) string {
 	versions := map[string]string{}
 	// A new compiler means a new build, even where the study does not list it as a need.

@@ -21,6 +21,11 @@ var dependencyFolders = []string{"node_modules", ".venv", "venv", "vendor", ".bu
 // unhashed folders are large, so only their records of what is installed are hashed.
 var unhashed = []string{"node_modules", ".venv"}
 
+// inFolder reports whether any element of a relative path has one of the names.
+func inFolder(relative string, names []string) bool {
+	return slices.ContainsFunc(strings.Split(relative, "/"), func(name string) bool { return slices.Contains(names, name) })
+}
+
 var (
 	parentPath = regexp.MustCompile(`(?:^|[\s"'=:>(,@]|\}/|PWD/)(\.\.(?:/[^\s"'<>;:,|&)$*?]*)?)`)
 	onlyDots   = regexp.MustCompile(`^[./]+$`)
@@ -98,8 +103,8 @@ func enclosingProjects(dir, command string) []string {
 	return slices.DeleteFunc(found, func(path string) bool { return path == "" })
 }
 
-// usualFetch is the fetch of a subject that names none. One that may fail is only a help, as it is
-// to a project that has its dependencies with it and no network.
+// usualFetch gives the fetch command for a subject that names none. mayFail is true where the build can
+// succeed without it, as in a project that vendors its dependencies and has no network.
 func usualFetch(dir, build string) (command string, mayFail bool) {
 	switch {
 	case build == "":

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"abreast/internal/disk"
-	"abreast/internal/place/process"
 	"abreast/internal/study"
 )
 
@@ -19,10 +18,10 @@ var cgoInput = regexp.MustCompile(`\.(h|hh|hpp|a|so)$`)
 
 // buildQuickly runs a build step whose time nobody asks for, with every cache that is safe to use.
 func (j *job) buildQuickly(ctx context.Context, sources *listing, step Step) error {
-	if j.compilesGo() && slices.ContainsFunc(sources.files, func(f file) bool { return cgoInput.MatchString(f.path) && !inDependencyFolder(f.path) }) {
-		own := filepath.Join(up(step.Dir, sources.depth+1), ".go-build")
-		defer func() { _ = process.RemoveAll(own) }()
-		step.Env = study.Merged(step.Env, map[string]string{"GOCACHE": own})
+	if j.compilesGo() && slices.ContainsFunc(sources.files, func(f file) bool { return cgoInput.MatchString(f.path) && !inFolder(f.path, dependencyFolders) }) {
+		goCache := sources.ownGoCache(step.Dir)
+		defer func() { _ = disk.RemoveAll(goCache) }()
+		step.Env = study.Merged(step.Env, map[string]string{"GOCACHE": goCache})
 	}
 	run := func() error {
 		_, err := j.run(ctx, "building", step)
@@ -31,7 +30,7 @@ func (j *job) buildQuickly(ctx context.Context, sources *listing, step Step) err
 	if !j.compilesRust() {
 		return run()
 	}
-	// Cargo's cache is its target folder, so that of the first build with this lock file is copied.
+	// Cargo's cache is its target folder, so the target of the first build with this lock file is copied.
 	parts := []string{"target", step.Command, j.settings(ctx, step.Command, step.Tools, step.Env), sources.relative(up(j.dir, sources.depth))}
 	for _, f := range sources.files {
 		if name := path.Base(f.path); name == "Cargo.lock" || name == "Cargo.toml" || name == "main.rs" || path.Base(path.Dir(f.path)) == "bin" {
@@ -53,7 +52,7 @@ func (j *job) buildQuickly(ctx context.Context, sources *listing, step Step) err
 	if err != nil || !reused {
 		return err
 	}
-	// Cargo goes by the time of a file, and an older revision's may be older than the target.
+	// Cargo compares modification times, and a revision's sources may be older than the copied target.
 	for _, f := range sources.files {
 		if f.info.Mode().IsRegular() {
 			if err := os.Chtimes(filepath.Join(step.Dir, f.path), time.Now(), time.Now()); err != nil {

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"abreast/internal/disk"
-	"abreast/internal/place/process"
 )
 
 // saved describes folders that were taken from one build, to be copied into later ones. They are
@@ -107,7 +106,7 @@ func textOf(path string, info fs.FileInfo) []byte {
 func (s *saved) copyTo(ctx context.Context, from, root string) error {
 	for _, folder := range s.Folders {
 		to := filepath.Join(root, folder)
-		if err := cmp.Or(process.RemoveAll(to), copyTree(ctx, filepath.Join(from, folder), to)); err != nil {
+		if err := cmp.Or(disk.RemoveAll(to), copyTree(ctx, filepath.Join(from, folder), to)); err != nil {
 			return err
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"abreast/internal/number"
 )
 
-// Sources past these are refused: the folder is then hardly one service's.
+// Sources past these limits are refused, since so large a folder is unlikely to hold just one service.
 const (
 	maxFiles = 200_000
 	maxBytes = 2e9
@@ -45,22 +45,19 @@ type listing struct {
 // lister walks the sources.
 type lister struct {
 	*listing
-	// queue holds the absolute paths that are yet to be walked, and skip those that are no source.
+	// queue holds the absolute paths that are yet to be walked, and skip those that are not sources.
 	queue []string
 	skip  map[string]bool
-	// before is a listing whose files are not listed again.
-	before *listing
+	// listed holds the absolute paths of an earlier listing, which are not listed again.
+	listed map[string]bool
 	// ownVenv is true where the build makes a virtual environment. The scripts in a copy of the user's
 	// would still run, and install into, the original.
 	ownVenv bool
 }
 
 // list walks the roots, and all that their manifests and links name.
-func (j *job) list(ctx context.Context, roots []string, before *listing) (*listing, error) {
-	if before == nil {
-		before = &listing{}
-	}
-	l := lister{listing: &listing{dir: j.dir, seen: map[string]bool{}}, queue: roots, skip: j.leftOut(), before: before}
+func (j *job) list(ctx context.Context, roots []string, listed map[string]bool) (*listing, error) {
+	l := lister{listing: &listing{dir: j.dir, seen: map[string]bool{}}, queue: roots, skip: j.leftOut(), listed: listed}
 	l.ownVenv = MakesVenv(j.subject.Fetch + "\n" + j.subject.Build)
 	for i := 0; i < len(l.queue); i++ {
 		root := l.queue[i]
@@ -91,7 +88,7 @@ func (j *job) list(ctx context.Context, roots []string, before *listing) (*listi
 	return l.listing, nil
 }
 
-// excluded is the paths that belong to this tool.
+// excluded gives the paths that belong to this tool: the cache, the study file and the results.
 func (j *job) excluded() map[string]bool {
 	skip := map[string]bool{}
 	for _, path := range append([]string{j.cache.Dir}, j.spec.Exclude...) {
@@ -103,7 +100,7 @@ func (j *job) excluded() map[string]bool {
 	return skip
 }
 
-// leftOut is the paths that are no source. An artifact is one only if sources names it too.
+// leftOut gives the paths that are not sources: the excluded ones, and the artifacts that `sources` does not name.
 func (j *job) leftOut() map[string]bool {
 	skip := j.excluded()
 	mark := func(patterns []string, value bool) {
@@ -136,8 +133,8 @@ func (l *lister) isLeftOut(path string, entry fs.DirEntry, inDependency bool) bo
 
 func (l *lister) visit(path string, entry fs.DirEntry) error {
 	relative := l.relative(path)
-	inDependency := isUnhashed(relative)
-	if l.seen[path] || l.before.seen[path] || l.isLeftOut(path, entry, inDependency) {
+	inDependency := inFolder(relative, unhashed)
+	if l.seen[path] || l.listed[path] || l.isLeftOut(path, entry, inDependency) {
 		if entry.IsDir() {
 			return fs.SkipDir
 		}
@@ -204,42 +201,3 @@ func expand(dir, pattern string) ([]string, error) {
 }
 
 var globEscaper = strings.NewReplacer(`[`, `\[`, `*`, `\*`, `?`, `\?`)
-
-// Artifacts gives the absolute paths of a built subject's artifacts.
-func Artifacts(dir string, patterns []string) ([]string, error) {
-	var all []string
-	for _, pattern := range patterns {
-		matches, err := expand(dir, pattern)
-		if err != nil {
-			return nil, fmt.Errorf("its artifact %s is not in %s: name what the build makes, or list the file under sources too", pattern, dir)
-		}
-		all = append(all, matches...)
-	}
-	return all, nil
-}
-
-// artifactBytes counts each file once, however many artifacts name it.
-func artifactBytes(dir string, patterns []string) (int64, error) {
-	roots, err := Artifacts(dir, patterns)
-	if err != nil {
-		return 0, err
-	}
-	var total int64
-	seen := map[string]bool{}
-	for _, root := range roots {
-		if root, err = filepath.EvalSymlinks(root); err != nil {
-			return 0, err
-		}
-		err = filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
-			if err == nil && info.Mode().IsRegular() && !seen[path] {
-				seen[path] = true
-				total += info.Size()
-			}
-			return err
-		})
-		if err != nil {
-			return 0, err
-		}
-	}
-	return total, nil
-}

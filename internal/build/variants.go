@@ -17,7 +17,7 @@ type Variant struct {
 	Tools, BuildTools toolchain.Set
 }
 
-// Variants gives a subject with its toolchains, or with each_jdk one for every other JDK.
+// Variants finds a subject's toolchains. With each_jdk it returns one variant for each release but the default JDK's.
 func Variants(ctx context.Context, planned *study.Subject) ([]Variant, error) {
 	tools, err := toolchain.Find(ctx, planned.Needs)
 	if err != nil {

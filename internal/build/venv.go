@@ -15,7 +15,7 @@ var makesVenv = regexp.MustCompile(`-m\s*venv\b|\bvirtualenv\s|\buv\s+(venv|sync
 func MakesVenv(command string) bool { return makesVenv.MatchString(command) }
 
 // Activated returns toolchains in which the virtual environment that a subject's fetch or build made is
-// active, if there is one. Otherwise `gunicorn` would be that of the user's own. dir is the built folder.
+// active, if there is one. Otherwise `gunicorn` would come from the user's own environment. dir is the built folder.
 func Activated(tools toolchain.Set, s *study.Subject, dir string) toolchain.Set {
 	if !MakesVenv(s.Fetch + "\n" + s.Build) {
 		return tools

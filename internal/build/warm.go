@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"abreast/internal/disk"
-	"abreast/internal/place/process"
 	"abreast/internal/study"
 )
 
@@ -27,8 +26,8 @@ func (j *job) compilesRust() bool {
 
 // timeOwnCode runs a build step with its dependencies and standard library compiled already.
 func (j *job) timeOwnCode(ctx context.Context, sources *listing, step Step) (time.Duration, error) {
-	goCache := filepath.Join(filepath.Dir(up(step.Dir, sources.depth)), ".go-build")
-	defer func() { _ = process.RemoveAll(goCache) }()
+	goCache := sources.ownGoCache(step.Dir)
+	defer func() { _ = disk.RemoveAll(goCache) }()
 	step.Env = study.Merged(step.Env, map[string]string{"GOCACHE": goCache})
 
 	// The untimed builds share a cache, which Go trims by itself. A timed one adds only to its own copy.
@@ -37,7 +36,7 @@ func (j *job) timeOwnCode(ctx context.Context, sources *listing, step Step) (tim
 		return 0, err
 	}
 
-	// Go caches by content, so with this comment nothing of the project's own is left for the timed build.
+	// Go caches by content. A comment added to the project's own files keeps the timed build from reusing them.
 	err = sources.eachOwn(step.Dir, ".go", func(path string) error {
 		return cmp.Or(os.Chmod(path, 0o600), os.WriteFile(path, []byte(disk.Text(path)+"\n// This copy is not timed.\n"), 0o600))
 	})
@@ -46,7 +45,7 @@ func (j *job) timeOwnCode(ctx context.Context, sources *listing, step Step) (tim
 	}
 	untimed := step
 	untimed.Env = study.Merged(step.Env, map[string]string{"CARGO_INCREMENTAL": "0", "GOCACHE": sharedCache})
-	// The comment may fail a check of the sources. Any other failure is told by the timed build.
+	// The comment may fail a check of the sources. Any other failure is reported by the timed build.
 	began := time.Now()
 	if _, err := j.run(ctx, "compiling the dependencies of", untimed); err != nil && (ctx.Err() != nil || time.Since(began) >= Timeout(j.subject)) {
 		return 0, err
@@ -59,17 +58,22 @@ func (j *job) timeOwnCode(ctx context.Context, sources *listing, step Step) (tim
 	if err := sources.restore(ctx, step.Dir, isCargoTarget); err != nil {
 		return 0, err
 	}
-	// Cargo goes by the time of a file.
+	// Cargo recompiles the files whose modification time has changed.
 	if err := sources.eachOwn(step.Dir, ".rs", func(path string) error { return os.Chtimes(path, time.Now(), time.Now()) }); err != nil {
 		return 0, err
 	}
 	return j.run(ctx, "building", step)
 }
 
+// ownGoCache is the folder for a Go cache that only the copy at dir uses. It lies just outside the sources.
+func (l *listing) ownGoCache(dir string) string {
+	return filepath.Join(up(dir, l.depth+1), ".go-build")
+}
+
 // eachOwn visits, in the copy at dir, the files with an extension that belong to no dependency.
 func (l *listing) eachOwn(dir, extension string, visit func(path string) error) error {
 	for _, f := range l.files {
-		if f.info.Mode().IsRegular() && filepath.Ext(f.path) == extension && !inDependencyFolder(f.path) {
+		if f.info.Mode().IsRegular() && filepath.Ext(f.path) == extension && !inFolder(f.path, dependencyFolders) {
 			if err := visit(filepath.Join(dir, f.path)); err != nil {
 				return err
 			}
@@ -78,7 +82,7 @@ func (l *listing) eachOwn(dir, extension string, visit func(path string) error) 
 	return nil
 }
 
-// linkTree gives a cache's files second names. One that cannot be linked is copied, or else compiled again.
+// linkTree hard-links a cache's files into another folder. A file that cannot be linked is copied, or else left to be compiled again.
 func linkTree(from, to string) error {
 	return filepath.Walk(from, func(path string, info fs.FileInfo, err error) error {
 		if err != nil {

@@ -1,9 +1,10 @@
-// Package disk looks at files whose absence is no error. A path that is given in parts is joined.
+// Package disk reads and removes files whose absence is no error. A path that is given in parts is joined.
 package disk
 
 import (
 	"cmp"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -60,4 +61,18 @@ func OpenToAll(dir string) bool {
 		}
 		dir = filepath.Dir(dir)
 	}
+}
+
+// RemoveAll removes a folder, even where it holds read-only ones, as Go's module cache does.
+func RemoveAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
 }

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"abreast/internal/disk"
 )
 
 // JDK is an installed Java development kit.
@@ -99,9 +101,8 @@ func readJDK(home string) (install, bool) {
 	if _, err := exec.LookPath(filepath.Join(bin, "javac")); err != nil {
 		return install{}, false
 	}
-	text, _ := os.ReadFile(filepath.Join(home, "release"))
 	release := map[string]string{}
-	for _, m := range releasePattern.FindAllStringSubmatch(string(text), -1) {
+	for _, m := range releasePattern.FindAllStringSubmatch(disk.Text(home, "release"), -1) {
 		release[m[1]] = m[2]
 	}
 	m := javaVersionPattern.FindStringSubmatch(release["JAVA_VERSION"])

@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -17,8 +18,8 @@ import (
 // program says how to find a toolchain that is one command.
 type program struct {
 	commands []string
-	// ask is the argument that makes it print its version.
-	ask string
+	// versionArg makes it print its version. Default: --version.
+	versionArg string
 	// jar is the start of the name of a file in its lib folder that holds the version, which
 	// spares the start of a JVM.
 	jar  string
@@ -26,20 +27,20 @@ type program struct {
 }
 
 var programs = map[string]program{
-	"go":     {commands: []string{"go"}, ask: "version", cure: "install Go from https://go.dev/dl"},
+	"go":     {commands: []string{"go"}, versionArg: "version", cure: "install Go from https://go.dev/dl"},
 	"jdk":    {cure: "install a JDK from https://adoptium.net, or point JAVA_HOME at one"},
-	"maven":  {commands: []string{"mvn"}, ask: "--version", jar: "maven-core-", cure: "install Maven from https://maven.apache.org"},
-	"gradle": {commands: []string{"gradle"}, ask: "--version", jar: "gradle-launcher-", cure: "install Gradle from https://gradle.org/install"},
-	"native-image": {commands: []string{"native-image"}, ask: "--version",
+	"maven":  {commands: []string{"mvn"}, jar: "maven-core-", cure: "install Maven from https://maven.apache.org"},
+	"gradle": {commands: []string{"gradle"}, jar: "gradle-launcher-", cure: "install Gradle from https://gradle.org/install"},
+	"native-image": {commands: []string{"native-image"},
 		cure: "install GraalVM from https://www.graalvm.org/downloads, and point GRAALVM_HOME at it"},
-	"upx":      {commands: []string{"upx", "upx-ucl"}, ask: "--version", cure: "install UPX from https://upx.github.io, or the package upx-ucl"},
-	"k6":       {commands: []string{"k6"}, ask: "version", cure: "install k6 from https://grafana.com/docs/k6/latest/set-up/install-k6"},
-	"node":     {commands: []string{"node"}, ask: "--version", cure: "install Node.js from https://nodejs.org"},
-	"python":   {commands: []string{"python3", "python"}, ask: "--version", cure: "install Python from https://www.python.org/downloads"},
-	"cargo":    {commands: []string{"cargo"}, ask: "--version", cure: "install Rust from https://rustup.rs"},
-	"postgres": {commands: []string{"postgres"}, ask: "--version", cure: packages("postgresql", "postgresql")},
-	"psql":     {commands: []string{"psql"}, ask: "--version", cure: packages("postgresql-client", "postgresql")},
-	"redis":    {commands: []string{"redis-server", "valkey-server"}, ask: "--version", cure: packages("redis-server", "redis-server")},
+	"upx":      {commands: []string{"upx", "upx-ucl"}, cure: "install UPX from https://upx.github.io, or the package upx-ucl"},
+	"k6":       {commands: []string{"k6"}, versionArg: "version", cure: "install k6 from https://grafana.com/docs/k6/latest/set-up/install-k6"},
+	"node":     {commands: []string{"node"}, cure: "install Node.js from https://nodejs.org"},
+	"python":   {commands: []string{"python3", "python"}, cure: "install Python from https://www.python.org/downloads"},
+	"cargo":    {commands: []string{"cargo"}, cure: "install Rust from https://rustup.rs"},
+	"postgres": {commands: []string{"postgres"}, cure: packages("postgresql", "postgresql")},
+	"psql":     {commands: []string{"psql"}, cure: packages("postgresql-client", "postgresql")},
+	"redis":    {commands: []string{"redis-server", "valkey-server"}, cure: packages("redis-server", "redis-server")},
 }
 
 // memo holds what was found, by name and by the variables that decide it.
@@ -71,7 +72,7 @@ func search(ctx context.Context, name string, versioned bool) []install {
 	}
 	p, known := programs[name]
 	if !known {
-		p = program{commands: []string{name}, ask: "--version"}
+		p.commands = []string{name}
 	}
 	commands := p.commands
 	if home := os.Getenv("GRAALVM_HOME"); name == "native-image" && home != "" {
@@ -112,7 +113,7 @@ func (p program) describe(ctx context.Context, name string, found *install) bool
 	}
 	if !versionPattern.MatchString(text) {
 		var err error
-		if text, err = output(ctx, found.program, p.ask); err != nil {
+		if text, err = output(ctx, found.program, cmp.Or(p.versionArg, "--version")); err != nil {
 			return false
 		}
 	}

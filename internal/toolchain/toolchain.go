@@ -4,7 +4,6 @@ package toolchain
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -87,20 +86,19 @@ func Find(ctx context.Context, needs []study.Need) (Set, error) {
 	set := Set{Versions: map[string]string{}, Vars: map[string]string{}, Programs: map[string]string{}}
 	var missing Missing
 	byName := group(needs)
-	names := slices.Sorted(maps.Keys(byName))
-	for _, name := range names { // "jdk" sorts before "native-image", whose folder also holds a java
-		found, err := choose(ctx, name, byName[name])
+	for _, name := range slices.Sorted(maps.Keys(byName)) { // "jdk" sorts before "native-image", whose folder also holds a java
+		found, lack := choose(ctx, name, byName[name])
 		if ctx.Err() != nil {
 			return Set{}, ctx.Err()
 		}
-		if m, ok := errors.AsType[*Missing](err); ok {
-			missing.Lacks = append(missing.Lacks, m.Lacks...)
+		if lack != nil {
+			missing.Lacks = append(missing.Lacks, *lack)
 			continue
 		}
 		set.Versions[name], set.Programs[name] = found.label, found.program
 		maps.Copy(set.Vars, found.vars)
-		if found.path != "" && !slices.Contains(set.Path, found.path) {
-			set.Path = append(set.Path, found.path)
+		if found.path != "" {
+			set.Path = lists.AppendNew(set.Path, found.path)
 		}
 	}
 	if len(missing.Lacks) > 0 {
@@ -130,7 +128,7 @@ func group(needs []study.Need) map[string][]study.Need {
 }
 
 // choose takes the first copy, in the order of preference, that meets all the needs.
-func choose(ctx context.Context, name string, needs []study.Need) (install, error) {
+func choose(ctx context.Context, name string, needs []study.Need) (install, *Lack) {
 	versioned := slices.ContainsFunc(needs, func(n study.Need) bool { return n.Version != "" })
 	var seen, wanted []string
 	for _, found := range installs(ctx, name, versioned) {
@@ -142,16 +140,12 @@ func choose(ctx context.Context, name string, needs []study.Need) (install, erro
 	for _, need := range needs {
 		wanted = append(wanted, need.String())
 	}
-	lack := Lack{Need: strings.Join(wanted, " and "), Found: strings.Join(seen, ", "), Cure: cmp.Or(programs[name].cure, "install it, and put it on PATH")}
-	return install{}, &Missing{Lacks: []Lack{lack}}
+	return install{}, &Lack{Need: strings.Join(wanted, " and "), Found: strings.Join(seen, ", "), Cure: cmp.Or(programs[name].cure, "install it, and put it on PATH")}
 }
 
 func meets(version string, need study.Need) bool {
-	if need.Version == "" {
-		return true
-	}
-	if version == "" {
-		return false
+	if need.Version == "" || version == "" {
+		return need.Version == ""
 	}
 	have, want := numbers(version), numbers(need.Version)
 	for len(have) < len(want) {

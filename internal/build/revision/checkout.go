@@ -33,11 +33,12 @@ type checkout struct {
 	// folders that git does not hold.
 	changed, ignored []string
 	// steps is the text of the subject's fetch and build, with the scripts that they name.
-	// commands is that of all its commands.
+	// commands is the same for all its commands.
 	steps, commands string
 }
 
-// prepare writes the copy into a folder, lends it what git does not hold, and points the subject at it.
+// prepare checks the revision out into a folder, and points the subject at it. It also lends the copy
+// what git does not track, such as .env and installed packages, by copying or linking it from the working tree.
 func (c *checkout) prepare(ctx context.Context, folder string) (err error) {
 	s := c.subject
 	if c.top, err = git(ctx, s.Dir, nil, "rev-parse", "--show-toplevel"); err != nil {
@@ -103,8 +104,8 @@ func (c *checkout) name(path string) string { return relative(c.top, path) }
 // folders lists the subject's folder and those above it in the working tree.
 func (c *checkout) folders() []string {
 	folders := []string{c.dir}
-	for dir := c.dir; dir != c.top && dir != filepath.Dir(dir); folders = append(folders, dir) {
-		dir = filepath.Dir(dir)
+	for dir := c.dir; dir != c.top && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		folders = append(folders, filepath.Dir(dir))
 	}
 	return folders
 }
@@ -147,13 +148,13 @@ func (c *checkout) programs() []string {
 // searchPaths are the variables in which runtimes look for code.
 var searchPaths = []string{"PYTHONPATH", "NODE_PATH", "CLASSPATH", "RUBYLIB", "PERL5LIB", "LD_LIBRARY_PATH"}
 
-// redirectSearchPaths turns what the environment's search paths name in the working tree to the copy.
+// redirectSearchPaths points the entries of the search paths that lie in the working tree at the copy.
 func (c *checkout) redirectSearchPaths(context.Context) error {
 	for _, name := range searchPaths {
 		entries, moved := filepath.SplitList(os.Getenv(name)), false
 		for i, entry := range entries {
 			if filepath.IsAbs(entry) && within(c.top, disk.RealPath(entry)) {
-				// A relative path also works in a build's copy too.
+				// A relative path works in the build's copy too.
 				entries[i], moved = relative(c.dir, disk.RealPath(entry)), true
 			}
 		}
@@ -165,7 +166,7 @@ func (c *checkout) redirectSearchPaths(context.Context) error {
 	return nil
 }
 
-// redirectLinks turns the committed links that lead into the working tree to the copy.
+// redirectLinks points the committed links that lead into the working tree at the copy.
 func (c *checkout) redirectLinks(context.Context) error {
 	return filepath.WalkDir(c.root, func(path string, entry os.DirEntry, err error) error {
 		if err != nil || entry.Type() != os.ModeSymlink {

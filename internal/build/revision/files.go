@@ -30,7 +30,7 @@ func firstLine(text string) string {
 	return line
 }
 
-// clone makes a folder of installed packages a second time, by hard links where it can. Links into the
+// clone copies a folder of installed packages, by hard links where it can. Links into the
 // working tree lead into the copy instead. rewrite, if it is not nil, may give a file another text.
 func (c *checkout) clone(ctx context.Context, from, to string, rewrite func(path string) (string, bool)) error {
 	from = disk.RealPath(from)

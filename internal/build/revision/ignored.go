@@ -47,7 +47,7 @@ func isOutput(root string) bool {
 	return found
 }
 
-// innermost leaves out the folders that git lists as ignored only because all that they hold is.
+// innermost leaves out the folders that git lists as ignored only because all their contents are ignored.
 func innermost(paths []string) []string {
 	var entries []string
 	sorted := slices.Sorted(slices.Values(paths))
@@ -68,7 +68,7 @@ func (c *checkout) lendIgnored(ctx context.Context) error {
 		}
 	}
 	for _, source := range c.subject.Sources {
-		// What a build is said to read is its input, though it be code.
+		// A path that `sources` names is an input of the build, even if it holds code.
 		if path := disk.Resolve(c.dir, source); c.subject.Build != "" && c.isIgnored(path) {
 			paths = append(paths, path)
 		}
@@ -86,7 +86,8 @@ func (c *checkout) isIgnored(path string) bool {
 }
 
 // lend copies a file or folder of the working tree, so that a service that writes to it changes
-// neither the original nor its rival's. Past a size, the rest is linked. What the revision has stays.
+// neither the original nor another revision's copy. Past 256 MB, the remaining files are linked.
+// The revision's own files are never replaced.
 func (c *checkout) lend(root string) error {
 	left := int64(256 << 20)
 	return filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {

@@ -37,7 +37,7 @@ func (c *checkout) lendInitFiles(ctx context.Context) error {
 	return nil
 }
 
-// lackedInitFiles lists the working tree's files for each part of an init of which the revision has nothing.
+// lackedInitFiles lists the working tree's files for each entry of an init that matches no file at the revision.
 func (c *checkout) lackedInitFiles(d *study.Dependency) (paths []string) {
 	for _, entry := range d.Init.Files {
 		entry = disk.Resolve(d.Dir, entry)

@@ -30,14 +30,14 @@ var nodeInstalls = [][2]string{
 	{"npm-shrinkwrap.json", "npm ci"},
 }
 
-// mayUse reports whether a subject may run on one runtime. One with no build, whose commands name
-// neither that nor the other, may run on any.
+// mayUse reports whether the subject may run on a runtime: its commands name that runtime, or it has
+// no build and they do not name the other one.
 func (c *checkout) mayUse(runtime, other *regexp.Regexp) bool {
 	return runtime.MatchString(c.commands) || c.subject.Build == "" && !other.MatchString(c.commands)
 }
 
 // lendNodeModules gives the copy the working tree's node_modules, in which the workspace's own packages
-// are the revision's. Node follows a link before it looks for a module, so a link to the whole would not do.
+// are the revision's. Node follows a link before it looks for a module, so the folder is cloned and not linked.
 func (c *checkout) lendNodeModules(ctx context.Context) error {
 	borrows := c.mayUse(usesNode, usesPython) && !installsNode.MatchString(c.steps)
 	if !borrows && !usesNode.MatchString(c.withScripts(c.hooks())) {
@@ -61,7 +61,7 @@ func (c *checkout) lendNodeModules(ctx context.Context) error {
 	if !borrows || !slices.ContainsFunc(packages, func(dir string) bool { return disk.Exists(dir, "node_modules") }) {
 		return nil
 	}
-	changed := c.changedManifest(packages, nodeManifest, nodeEssence)
+	changed := c.changedManifest(packages, nodeManifest, nodeDependencies)
 	for _, dir := range packages {
 		for _, copied := range c.copiedPackages(dir) {
 			if changed == "" {
@@ -116,8 +116,8 @@ func (c *checkout) copiedPackages(dir string) []string {
 	return copied
 }
 
-// nodeEssence leaves out a package's own version and scripts, which change nothing that is installed.
-func nodeEssence(path, text string) string {
+// nodeDependencies leaves out a package's own version and scripts, which change nothing that is installed.
+func nodeDependencies(path, text string) string {
 	switch filepath.Base(path) {
 	case "package.json":
 		var manifest struct {

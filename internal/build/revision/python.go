@@ -126,16 +126,17 @@ func (c *checkout) venvs() []string {
 	return found
 }
 
-// usePython sees to it that the Python which runs the subject has the revision's packages.
+// usePython ensures that the Python which runs the subject has the revision's packages.
 // p is the working tree's virtual environment, if the commands name one.
 func (c *checkout) usePython(ctx context.Context, p *python) (err error) {
-	isActive, outside := false, ""
+	var outside string
 	for _, path := range build.AbsolutePaths(c.expanded()) {
 		outside = cmp.Or(outside, venvOf(path))
 	}
+	isActive := p == nil && outside == ""
 	if p == nil {
 		program := c.activePython()
-		if isActive = outside == ""; !isActive {
+		if !isActive {
 			program = filepath.Join(outside, "bin", "python")
 		}
 		if p, err = c.describe(ctx, program); err != nil {
@@ -181,7 +182,7 @@ func (c *checkout) whyInstall(p *python) string {
 			return fmt.Sprintf("%s was installed as a copy, and %s", local.Name, c.differs(changed))
 		}
 	}
-	switch changed := c.changedManifest(folders, pythonManifest, pythonEssence); {
+	switch changed := c.changedManifest(folders, pythonManifest, pythonDependencies); {
 	case privateInstall.MatchString(c.commands) && !strings.Contains(c.commands, "--no-sync"),
 		managedInstall.MatchString(c.steps) && os.Getenv("VIRTUAL_ENV") == "":
 		return ""
@@ -197,19 +198,20 @@ func (c *checkout) whyInstall(p *python) string {
 
 var (
 	tomlTable = regexp.MustCompile(`(?m)^\[`)
-	// idleTable and idleLine match what changes nothing that is installed.
-	idleTable = regexp.MustCompile(`^tool\.(ruff|black|isort|mypy|pyright|pylint|pytest|coverage|ty)\b`)
-	idleLine  = regexp.MustCompile(`(?m)^\s*(#.*|(version|description) *=.*)$`)
+	// toolTable and metadataLine match the parts of a pyproject.toml that change nothing that is installed.
+	toolTable = regexp.MustCompile(`^tool\.(ruff|black|isort|mypy|pyright|pylint|pytest|coverage|ty)\b`)
+	metadataLine  = regexp.MustCompile(`(?m)^\s*(#.*|(version|description) *=.*)$`)
 )
 
-func pythonEssence(path, text string) string {
+// pythonDependencies leaves out the comments and settings of a manifest, which change nothing that is installed.
+func pythonDependencies(path, text string) string {
 	if filepath.Base(path) != "pyproject.toml" {
 		return strings.Join(strings.Fields(commentLine.ReplaceAllString(text, "")), " ")
 	}
-	tables := slices.DeleteFunc(tomlTable.Split(text, -1), idleTable.MatchString)
+	tables := slices.DeleteFunc(tomlTable.Split(text, -1), toolTable.MatchString)
 	for i, table := range tables {
 		if strings.HasPrefix(table, "project]") || strings.HasPrefix(table, "tool.poetry]") {
-			tables[i] = idleLine.ReplaceAllString(table, "")
+			tables[i] = metadataLine.ReplaceAllString(table, "")
 		}
 	}
 	return strings.Join(strings.Fields(commentLine.ReplaceAllString(strings.Join(tables, "["), "")), " ")

@@ -25,7 +25,7 @@ func Scratch() (string, error) { return os.MkdirTemp("", "abreast-revisions-") }
 
 var scratchName = regexp.MustCompile(`abreast-revisions-\d+`)
 
-// WithoutScratch takes the name of that folder, which differs in every run, out of a text.
+// WithoutScratch removes from a text the name of the Scratch folder, which differs in every run.
 func WithoutScratch(text []byte) []byte { return scratchName.ReplaceAll(text, nil) }
 
 // Apply replaces a plan's subjects by one for each revision, with the copies under scratch. inImages is
@@ -49,7 +49,8 @@ func Apply(ctx context.Context, plan *study.Plan, revisions []string, scratch st
 		first := len(subjects)
 		for i, revision := range revisions {
 			subject := *original
-			if subject.Name = labels[i]; len(plan.Subjects) > 1 {
+			subject.Name = labels[i]
+			if len(plan.Subjects) > 1 {
 				subject.Name = original.Name + "@" + labels[i]
 			}
 			if !isWorkingTree(revision) {
@@ -59,7 +60,8 @@ func Apply(ctx context.Context, plan *study.Plan, revisions []string, scratch st
 				}
 				copies = append(copies, c)
 			}
-			if subjects = append(subjects, &subject); len(plan.Subjects) > 1 {
+			subjects = append(subjects, &subject)
+			if len(plan.Subjects) > 1 {
 				baselines[subject.Name] = subjects[first].Name
 			}
 		}

@@ -111,12 +111,12 @@ func (c *checkout) changes(path string) string {
 }
 
 // changedManifest names a file that decides what is installed and differs at the revision, or is "".
-// The pattern is for its path from one of the folders, and essence keeps the part of its text that matters.
-func (c *checkout) changedManifest(folders []string, pattern *regexp.Regexp, essence func(path, text string) string) string {
+// pattern matches the file's path from one of the folders, and relevant gives the part of its text that is compared.
+func (c *checkout) changedManifest(folders []string, pattern *regexp.Regexp, relevant func(path, text string) string) string {
 	for _, path := range c.changed {
 		matches := func(dir string) bool { return within(dir, path) && pattern.MatchString(relative(dir, path)) }
 		if slices.ContainsFunc(folders, matches) {
-			if essence(path, disk.Text(path)) != essence(path, disk.Text(c.copyOf(path))) { // either may be missing
+			if relevant(path, disk.Text(path)) != relevant(path, disk.Text(c.copyOf(path))) { // either may be missing
 				return c.name(path)
 			}
 		}
@@ -124,7 +124,8 @@ func (c *checkout) changedManifest(folders []string, pattern *regexp.Regexp, ess
 	return ""
 }
 
-// needsFetch refuses a subject whose revisions must each install their own packages, which a command does in a folder.
+// needsFetch is the error for a subject whose revisions must each install their own packages. It suggests
+// a fetch that runs command in dir.
 func (c *checkout) needsFetch(why, dir, command string) error {
 	if dir != c.dir {
 		command = "cd " + shellescape.Quote(relative(c.dir, dir)) + " && " + command

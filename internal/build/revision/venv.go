@@ -20,8 +20,8 @@ var (
 	pythonShebang = regexp.MustCompile(`^#!(/\S*/python[\d.]*)\s`)
 )
 
-// relocated turns the paths in a text from the working tree to the copy, and those of p's virtual
-// environment to venv, unless that is "".
+// relocated rewrites the working tree's paths in a text as the copy's. Unless venv is "", it also replaces
+// the path of p's virtual environment by venv. It reports whether the text changed.
 func (c *checkout) relocated(p *python, venv, text string) (string, bool) {
 	moves := [][2]string{{c.top, c.root}}
 	for _, local := range p.Local { // its path may have been written with a link in it
@@ -41,7 +41,7 @@ func (c *checkout) relocated(p *python, venv, text string) (string, bool) {
 	return moved, moved != text
 }
 
-// cloneVenv makes a virtual environment a second time, with scripts that run its own Python.
+// cloneVenv copies a virtual environment, and makes its scripts run the copy's Python.
 func (c *checkout) cloneVenv(ctx context.Context, p *python, from, to string) error {
 	bin := filepath.Join(disk.RealPath(from), "bin")
 	isRedirect := map[string]bool{}
@@ -59,7 +59,7 @@ func (c *checkout) cloneVenv(ctx context.Context, p *python, from, to string) er
 	})
 }
 
-// activate puts a Python first on the subject's PATH that is like p, but for its editable packages.
+// activate puts a copy of p first on the subject's PATH, whose editable packages are the revision's.
 func (c *checkout) activate(ctx context.Context, p *python) (err error) {
 	venv := c.root + ".python"
 	if own := venvOf(p.Program); own != "" {
@@ -72,8 +72,8 @@ func (c *checkout) activate(ctx context.Context, p *python) (err error) {
 	return err
 }
 
-// overlay makes a virtual environment that sees all packages of a Python that is none, as on most CI
-// runners. Its own redirects come before that Python's.
+// overlay makes a virtual environment on top of a system Python, such as most CI runners use. It sees
+// that Python's packages, but its own redirects take precedence.
 func (c *checkout) overlay(ctx context.Context, p *python, venv string) error {
 	if out, err := exec.CommandContext(ctx, p.Program, "-I", "-m", "venv", "--without-pip", "--system-site-packages", venv).CombinedOutput(); err != nil {
 		return fmt.Errorf("%s cannot make a virtual environment for %s (%w): %s", p.Program, c.revision, err, out)

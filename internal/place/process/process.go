@@ -8,10 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"sync"
 	"time"
 )
@@ -260,18 +258,4 @@ func (s *Supervisor) Run(ctx context.Context, c Command, timeout time.Duration) 
 		return outcome, ctx.Err()
 	}
 	return outcome, err
-}
-
-// RemoveAll removes a folder, even where it holds read-only ones, as Go's module cache does.
-func RemoveAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

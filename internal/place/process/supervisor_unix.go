@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"abreast/internal/disk"
 )
 
 // RunHelper makes this process a supervisor if args, those after the program's name, ask for one.
@@ -104,7 +106,7 @@ func supervise(scratch string) {
 		_ = exec.CommandContext(ctx, undo[0], undo[1:]...).Run()
 	}
 	if scratch != "" {
-		_ = RemoveAll(scratch)
+		_ = disk.RemoveAll(scratch)
 	}
 }
 
