@@ -51,7 +51,7 @@ type Server struct {
 
 // Session is our own connection to a server. It stays open, so that counting costs the server no new one.
 type Session interface {
-	// Calls counts those that others have made since the server started.
+	// Calls counts the calls that other clients have made since the server started.
 	Calls(ctx context.Context) (int64, error)
 	Close()
 }
@@ -68,7 +68,8 @@ func (p *Pool) startDatabase(ctx context.Context, d *Running, vars map[string]st
 		return err
 	}
 	spec := Spec(d.Plan)
-	if server.Copy = true; server.InImage {
+	server.Copy = true
+	if server.InImage {
 		server.Source = t.instance.Addr()
 	} else {
 		spec.Before = func(env []string) error { return os.CopyFS(dataFolder(env), os.DirFS(t.data)) }

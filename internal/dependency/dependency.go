@@ -31,7 +31,7 @@ type Builtin struct {
 	Describe func(ctx context.Context, d *study.Dependency, spec *place.StartSpec) error
 	// Await waits until it serves, where that is later than its port accepts.
 	Await func(ctx context.Context, addr string) error
-	// Reset makes it forget its calls, and Count reports those since then.
+	// Reset zeroes its count of calls, and Count reports the calls since then.
 	Reset func(ctx context.Context, addr string) error
 	Count func(ctx context.Context, addr string, d *study.Dependency, into *result.DependencyUse) error
 	// Database is set for one that holds data, and then takes the place of the functions.
@@ -70,12 +70,30 @@ type Running struct {
 	probe *probe
 	// vars gives a database's further variables at an address, without the prefix.
 	vars func(addr string) map[string]string
-	// faults is nil unless it was got as faulty.
+	// faults is nil unless Get was asked for a dependency that can be given faults.
 	faults *injection
 }
 
 // Shared reports whether it is up for the whole run.
 func (d *Running) Shared() bool { return d.Plan.Per == study.PerRun }
+
+// Instances lists the dependency itself, and its proxy if it has one.
+func (d *Running) Instances() []place.Instance {
+	if d.faults != nil && d.faults.proxy != nil {
+		return []place.Instance{d.Instance, d.faults.proxy}
+	}
+	return []place.Instance{d.Instance}
+}
+
+// Release stops what was started for one subject alone.
+func (d *Running) Release() (err error) {
+	for _, in := range d.Instances() {
+		if in != d.Instance || !d.Shared() {
+			err = errors.Join(err, in.Stop())
+		}
+	}
+	return err
+}
 
 // Vars are the variables by which subjects find it.
 func (d *Running) Vars() map[string]string {
@@ -96,13 +114,13 @@ func addressVars(d *study.Dependency, addr string, more map[string]string) map[s
 	return vars
 }
 
-// sharedFailure is the failure of a dependency that all subjects use. It ends the run, and is no
-// trial's, so that --resume can go on once it is fixed.
+// sharedFailure is the failure of a dependency that all subjects use. It ends the run and is not
+// recorded as a trial's, so that --resume can go on once it is fixed.
 type sharedFailure struct{ failure *result.Failure }
 
 func (s sharedFailure) Error() string { return s.failure.WithLog() }
 
-// Blame turns what befell a dependency into the failure of a trial, or of the run if all subjects share it.
+// Blame turns a dependency's error into the failure of a trial, or of the run if all subjects share it.
 func Blame(d *study.Dependency, err error) error {
 	var cause *result.Failure
 	if !errors.As(err, &cause) {
@@ -115,8 +133,8 @@ func Blame(d *study.Dependency, err error) error {
 	return failure
 }
 
-// Get returns a dependency that is up: the run's own, or a fresh one. A faulty one can be given faults.
-// The caller releases it.
+// Get returns a dependency that is up: the shared one, or a fresh one. With faulty, it can be given faults
+// by Inject. The caller releases it.
 func (p *Pool) Get(ctx context.Context, planned *study.Dependency, vars map[string]string, user User, faulty bool) (*Running, error) {
 	d, err := p.get(ctx, planned, vars, user, faulty)
 	if err == nil && faulty && d.faults == nil {
@@ -142,7 +160,8 @@ func (p *Pool) get(ctx context.Context, planned *study.Dependency, vars map[stri
 	if err := p.start(ctx, d, vars, user); err != nil {
 		return nil, cmp.Or(ctx.Err(), Blame(planned, err))
 	}
-	if d.probe = probeOf(ctx, d); d.Shared() {
+	d.probe = probeOf(ctx, d)
+	if d.Shared() {
 		p.shared = append(p.shared, d)
 	}
 	return d, nil
@@ -162,16 +181,18 @@ func (p *Pool) start(ctx context.Context, d *Running, vars map[string]string, us
 	if d.Plan.Addr != "" {
 		spec.URL = "http://" + strings.TrimPrefix(study.Expand(d.Plan.Addr, p.Lookup), "http://")
 	}
-	if spec.Tools, err = toolchain.Find(ctx, p.Builtins.Needs(d.Plan, p.Place.Traits())); err == nil && d.Builtin.Describe != nil {
-		err = d.Builtin.Describe(ctx, d.Plan, &spec)
+	if spec.Tools, err = toolchain.Find(ctx, p.Builtins.Needs(d.Plan, p.Place.Traits())); err != nil {
+		return err
+	}
+	if d.Builtin.Describe != nil {
+		if err := d.Builtin.Describe(ctx, d.Plan, &spec); err != nil {
+			return err
+		}
 	}
 	if d.faults != nil {
 		d.faults.attach(&spec)
 	}
-	if err == nil {
-		d.Instance, err = p.Place.Start(ctx, spec)
-	}
-	if err != nil || d.Builtin.Await == nil {
+	if d.Instance, err = p.Place.Start(ctx, spec); err != nil || d.Builtin.Await == nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)

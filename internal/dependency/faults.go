@@ -11,18 +11,18 @@ import (
 
 	"abreast/internal/fault"
 	"abreast/internal/place"
-	"abreast/internal/result"
 	"abreast/internal/study"
 	"abreast/internal/wait"
 )
 
-// ProxyCommand is the hidden command of this tool that is the proxy, and ProxyTarget the variable that tells it where to.
+// ProxyCommand is the hidden command of this tool that is the proxy, and ProxyTarget is the variable
+// that holds the address to which it forwards.
 const (
 	ProxyCommand = "__proxy"
 	ProxyTarget  = "ABREAST_PROXY_TO"
 )
 
-// CheckFaults refuses faults of some dependencies that could not reach every subject.
+// CheckFaults returns an error if the faults of the named dependencies cannot be injected for every subject.
 func CheckFaults(faulty []string, subjects []*study.Subject, where place.Traits) error {
 	if len(faulty) > 0 && where.Remote {
 		return errors.New("faults cannot be injected in a cluster: use --on local or --on container")
@@ -35,13 +35,13 @@ func CheckFaults(faulty []string, subjects []*study.Subject, where place.Traits)
 	return nil
 }
 
-// injection is the way to a process that injects one dependency's faults for one start of a subject.
+// injection controls the process that injects one dependency's faults for one start of a subject.
 type injection struct {
 	control fault.Control
 	// proxy is nil where the dependency injects them itself.
 	proxy place.Instance
-	// own counts the connections that it had accepted before the subject started.
-	own int64
+	// acceptedBefore counts the connections that the process had accepted before the subject started.
+	acceptedBefore int64
 }
 
 // attach has a process that is about to start listen for orders.
@@ -60,7 +60,7 @@ func (j *injection) await(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	for {
-		if j.own, err = j.control.Set(ctx, study.Fault{}, 0); err == nil && (j.proxy == nil || j.own > 0) {
+		if j.acceptedBefore, err = j.control.Set(ctx, study.Fault{}, 0); err == nil && (j.proxy == nil || j.acceptedBefore > 0) {
 			return nil
 		}
 		if wait.Sleep(ctx, time.Millisecond) != nil {
@@ -71,21 +71,21 @@ func (j *injection) await(ctx context.Context) (err error) {
 
 // behindProxy gives a dependency as one subject reaches it: through a proxy of its own.
 func (p *Pool) behindProxy(ctx context.Context, d *Running) (*Running, error) {
-	own := *d
-	own.faults = &injection{}
+	proxied := *d
+	proxied.faults = &injection{}
 	spec := place.StartSpec{
 		Name: "the proxy to " + d.Plan.Name, Dependency: true, Built: place.Built{Dir: "/"}, Run: `exec "$ABREAST" ` + ProxyCommand,
 		Vars: map[string]string{ProxyTarget: d.Instance.Addr()}, Log: p.Log(d.Plan.Name + ".dependency"),
 	}
-	own.faults.attach(&spec)
+	proxied.faults.attach(&spec)
 	var err error
-	if own.faults.proxy, err = p.Place.Start(ctx, spec); err != nil {
+	if proxied.faults.proxy, err = p.Place.Start(ctx, spec); err != nil {
 		return nil, errors.Join(cmp.Or(ctx.Err(), Blame(d.Plan, err)), d.Release())
 	}
-	return &own, nil
+	return &proxied, nil
 }
 
-// Inject replaces the fault of a dependency that was got as faulty, and does nothing to any other. It
+// Inject replaces the dependency's fault, and does nothing unless Get was called with faulty. It
 // reports whether the subject has connected to what injects the fault.
 func (d *Running) Inject(ctx context.Context, f study.Fault, seed uint64) (reached bool, err error) {
 	if d.faults == nil {
@@ -95,48 +95,13 @@ func (d *Running) Inject(ctx context.Context, f study.Fault, seed uint64) (reach
 	if err != nil {
 		return false, Blame(d.Plan, err)
 	}
-	return d.faults.proxy == nil || accepted > d.faults.own, nil
+	return d.faults.proxy == nil || accepted > d.faults.acceptedBefore, nil
 }
 
-// Calls counts those to a built-in dependency since the window began, even while it is down. It is nil for any other.
-func (d *Running) Calls(ctx context.Context) (*int64, error) {
-	var use result.DependencyUse
-	err := d.count(ctx, &use)
-	return use.Calls, err
-}
-
-func (d *Running) count(ctx context.Context, into *result.DependencyUse) error {
-	if d.Builtin.Count == nil {
-		return nil
-	}
-	if err := d.Builtin.Count(d.reach(ctx), d.Instance.Addr(), d.Plan, into); err != nil {
-		return Blame(d.Plan, err)
-	}
-	return nil
-}
-
-// reach gives the context in which our own requests get to a dependency, past its faults.
-func (d *Running) reach(ctx context.Context) context.Context {
+// withoutFaults gives a context in which our own requests to the dependency bypass its faults.
+func (d *Running) withoutFaults(ctx context.Context) context.Context {
 	if d.faults != nil && d.faults.proxy == nil {
 		return d.faults.control.Context(ctx)
 	}
 	return ctx
-}
-
-// Instances lists the dependency itself, and its proxy if it has one.
-func (d *Running) Instances() []place.Instance {
-	if d.faults != nil && d.faults.proxy != nil {
-		return []place.Instance{d.Instance, d.faults.proxy}
-	}
-	return []place.Instance{d.Instance}
-}
-
-// Release stops what was started for one subject alone.
-func (d *Running) Release() (err error) {
-	for _, in := range d.Instances() {
-		if in != d.Instance || !d.Shared() {
-			err = errors.Join(err, in.Stop())
-		}
-	}
-	return err
 }

@@ -26,7 +26,7 @@ type User struct {
 	Tools toolchain.Set
 	// Env holds the templates of its start's variables, and Matrix the start's part of the matrix.
 	Env, Matrix map[string]string
-	// SecondInit asks for a template of its own, which shows what differs from one run of the init to the next.
+	// SecondInit runs the init again into a separate template, to show which data differs between two runs of it.
 	SecondInit bool
 }
 
@@ -45,7 +45,7 @@ type File struct {
 // Path is the file's absolute path.
 func (f File) Path() string { return disk.Resolve(f.Dir, f.Name) }
 
-// template is the data that an init made, or why it made none.
+// template is the data that an init made, or the init's error.
 type template struct {
 	// data is the folder of a stopped server. In a place that runs images, the instance stays up instead.
 	data     string
@@ -79,7 +79,7 @@ type initJob struct {
 	log     io.Writer
 }
 
-// template gives the result of a job, which runs only if none like it has.
+// template returns the template that a job makes. The job runs only if no job with the same key has run.
 func (p *Pool) template(ctx context.Context, j *initJob) (*template, error) {
 	key := j.key()
 	if p.templates[key] == nil {
@@ -160,7 +160,8 @@ func (j *initJob) run(ctx context.Context, t *template) (err error) {
 		}
 		return err
 	}
-	if filled = true; j.server.InImage {
+	filled = true
+	if j.server.InImage {
 		return nil
 	}
 	t.instance = nil
@@ -171,7 +172,7 @@ func (j *initJob) fill(ctx context.Context) error {
 	if err := j.database.Prepare(ctx, j.server); err != nil {
 		return err
 	}
-	here, closeTunnel, err := j.reach(ctx)
+	here, closeTunnel, err := j.localAddr(ctx)
 	if err != nil {
 		return err
 	}
@@ -196,8 +197,8 @@ func (j *initJob) fill(ctx context.Context) error {
 	return j.database.Seal(ctx, j.server)
 }
 
-// reach gives an address of this machine that leads to the template, on the study's port if it has one.
-func (j *initJob) reach(ctx context.Context) (addr string, stop func(), err error) {
+// localAddr gives an address of this machine that leads to the template, on the study's port if it has one.
+func (j *initJob) localAddr(ctx context.Context) (addr string, stop func(), err error) {
 	if j.plan.Port == 0 && isLoopback(j.server.Addr) {
 		return j.server.Addr, func() {}, nil
 	}

@@ -44,12 +44,12 @@ func forward(ctx context.Context, near net.Conn, to string) {
 	}
 	defer far.Close()
 	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	for _, ends := range [][2]net.Conn{{near, far}, {far, near}} {
 		go func() {
 			_, _ = io.Copy(ends[0], ends[1])
 			cancel()
 		}()
 	}
-	defer cancel()
 	<-ctx.Done()
 }

@@ -3,10 +3,7 @@ package dependency
 import (
 	"cmp"
 	"context"
-	"io"
-	"net/http"
 	"net/netip"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,7 +11,6 @@ import (
 	"abreast/internal/dial"
 	"abreast/internal/place"
 	"abreast/internal/result"
-	"abreast/internal/study"
 	"abreast/internal/wait"
 )
 
@@ -23,8 +19,8 @@ type Watch struct {
 	*Running
 	first place.Usage
 	drops int64
-	// left is its usage at the end of the latest turn, if all subjects share it.
-	left *place.Usage
+	// afterTurn is a shared dependency's usage at the end of this subject's latest turn.
+	afterTurn *place.Usage
 	// idle and loaded are its probes before and during the load.
 	idle, loaded []probeResult
 }
@@ -33,7 +29,7 @@ type Watch struct {
 func (d *Running) Watch(ctx context.Context) (*Watch, error) {
 	w := &Watch{Running: d, drops: d.dropped()}
 	if d.Builtin.Reset != nil {
-		if err := d.Builtin.Reset(d.reach(ctx), d.Instance.Addr()); err != nil {
+		if err := d.Builtin.Reset(d.withoutFaults(ctx), d.Instance.Addr()); err != nil {
 			return nil, Blame(d.Plan, err)
 		}
 	}
@@ -49,13 +45,13 @@ func (w *Watch) Turn() (end func()) {
 	if !w.Shared() {
 		return func() {}
 	}
-	if w.left != nil {
+	if w.afterTurn != nil {
 		now, _ := place.UsageOf(w.Instance)
-		w.first.CPU += now.CPU - w.left.CPU
+		w.first.CPU += now.CPU - w.afterTurn.CPU
 	}
 	return func() {
 		now, _ := place.UsageOf(w.Instance)
-		w.left = &now
+		w.afterTurn = &now
 	}
 }
 
@@ -86,7 +82,7 @@ func (w *Watch) Use(ctx context.Context) (result.DependencyUse, error) {
 		}
 	}
 	if usage, ok := place.UsageOf(w.Instance); ok {
-		use.CPUSeconds, use.Cores = (cmp.Or(w.left, &usage).CPU - w.first.CPU).Seconds(), usage.Cores
+		use.CPUSeconds, use.Cores = (cmp.Or(w.afterTurn, &usage).CPU - w.first.CPU).Seconds(), usage.Cores
 	}
 	err := w.count(ctx, &use)
 	return use, err
@@ -100,61 +96,20 @@ func (d *Running) dropped() int64 {
 	return 0
 }
 
-// probe is a harmless request, by whose time a user's dependency is watched from outside.
-type probe struct{ method, url string }
+// Calls counts the calls to a built-in dependency since the window began, even while it is down. It is nil
+// for a dependency that is not built in.
+func (d *Running) Calls(ctx context.Context) (*int64, error) {
+	var use result.DependencyUse
+	err := d.count(ctx, &use)
+	return use.Calls, err
+}
 
-// probeOf gives the dependency's ready path, or else HEAD / if we started it and it speaks HTTP.
-func probeOf(ctx context.Context, d *Running) *probe {
-	url, ready := "http://"+d.Instance.Addr(), d.Plan.Ready
-	switch {
-	case d.Plan.Builtin != "", strings.HasPrefix(ready.Path, study.HealthCheck):
-		return nil
-	case ready.Path != "":
-		return &probe{http.MethodGet, url + ready.Path}
-	case d.Instance.Traits().External || ready != (study.Ready{Timeout: ready.Timeout}):
+func (d *Running) count(ctx context.Context, into *result.DependencyUse) error {
+	if d.Builtin.Count == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
-	defer cancel()
-	if p := (&probe{http.MethodHead, url + "/"}); p.send(ctx).status != 0 {
-		return p
+	if err := d.Builtin.Count(d.withoutFaults(ctx), d.Instance.Addr(), d.Plan, into); err != nil {
+		return Blame(d.Plan, err)
 	}
 	return nil
-}
-
-var probeClient = &http.Client{
-	Timeout:       2 * time.Second,
-	Transport:     &http.Transport{DisableKeepAlives: true, DialContext: dial.Context},
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-}
-
-// probeResult is how one probe went. Its status is 0 if no response came.
-type probeResult struct {
-	took   time.Duration
-	status int
-	// cutOff is true where the load ended first.
-	cutOff bool
-}
-
-func (p *probe) send(ctx context.Context) (out probeResult) {
-	began := time.Now()
-	if request, err := http.NewRequestWithContext(ctx, p.method, p.url, nil); err == nil {
-		if response, err := probeClient.Do(request); err == nil {
-			_, _ = io.Copy(io.Discard, response.Body)
-			out.status, _ = response.StatusCode, response.Body.Close()
-		}
-	}
-	out.took, out.cutOff = time.Since(began), out.status == 0 && ctx.Err() != nil
-	return out
-}
-
-// failedBeside reports whether a probe under load failed, given one at rest. A connection that a
-// full accept queue drops is tried again after a second, so a wait of that order is a failure too.
-func (r probeResult) failedBeside(idle probeResult) bool {
-	return r.took > idle.took+900*time.Millisecond || !r.cutOff && r.status != idle.status
-}
-
-func medianMillis(probes []probeResult) float64 {
-	sorted := slices.SortedFunc(slices.Values(probes), func(a, b probeResult) int { return cmp.Compare(a.took, b.took) })
-	return result.Millis(sorted[len(sorted)/2].took)
 }

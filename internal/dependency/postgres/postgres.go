@@ -50,7 +50,8 @@ type account struct{ user, password, database string }
 func (d database) account(s dependency.Server) account {
 	user, password := s.Env["POSTGRES_USER"], s.Env["POSTGRES_PASSWORD"]
 	a := account{user: cmp.Or(user, "postgres"), password: cmp.Or(password, d.password)}
-	if a.database = cmp.Or(s.Env["POSTGRES_DB"], a.user); user+password+s.Env["POSTGRES_DB"]+s.Env["POSTGRES_HOST_AUTH_METHOD"] == "" {
+	a.database = cmp.Or(s.Env["POSTGRES_DB"], a.user)
+	if user+password+s.Env["POSTGRES_DB"]+s.Env["POSTGRES_HOST_AUTH_METHOD"] == "" {
 		a.database = "app" // migration tools drop their database from a session in "postgres"
 	}
 	return a

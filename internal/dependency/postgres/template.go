@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"abreast/internal/dependency"
@@ -12,7 +11,7 @@ import (
 
 func identifier(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
-// in does a job in one database.
+// in runs a job on a new session in the named database.
 func (d database) in(ctx context.Context, s dependency.Server, name string, job func(session) error) error {
 	own, err := d.open(ctx, s, name)
 	if err != nil {
@@ -22,8 +21,8 @@ func (d database) in(ctx context.Context, s dependency.Server, name string, job 
 	return job(own)
 }
 
-// Prepare sets what an init may change again with ALTER SYSTEM. Without fsync, no subject waits for a disk
-// that the others have kept busy.
+// Prepare creates the database, and sets defaults that an init may override with ALTER SYSTEM. Without
+// fsync, no subject waits for a disk that the others have kept busy.
 func (d database) Prepare(ctx context.Context, s dependency.Server) error {
 	a := d.account(s)
 	created := a.database
@@ -62,7 +61,7 @@ func (d database) Seal(ctx context.Context, s dependency.Server) error {
 		if err != nil {
 			return err
 		}
-		libraries := strings.FieldsFunc(strings.Join(set, ""), func(r rune) bool { return slices.Contains([]rune(`, "`), r) })
+		libraries := strings.FieldsFunc(strings.Join(set, ""), func(r rune) bool { return strings.ContainsRune(`, "`, r) })
 		libraries = lists.AppendNew(libraries, "pg_stat_statements")
 		for i, name := range libraries {
 			libraries[i] = identifier(name)
