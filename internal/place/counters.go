@@ -8,7 +8,7 @@ type Counters struct {
 	// These three and PageFaults include processes that have ended.
 	CPU, User, Kernel time.Duration
 	PageFaults        int64
-	// Collections counts those of the JVMs that are running.
+	// Collections counts the garbage collections of the JVMs that are running.
 	Collections int64
 	// Processes and Threads are those that are running, by keys that are good only for matching two readings.
 	Processes map[string]ProcessCounters

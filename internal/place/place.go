@@ -1,7 +1,7 @@
 // Package place is the seam between a run and where its subjects run: this machine, containers or
 // a cluster. It is crossed for each slice, never for each request, and no process id shows through it.
 //
-// What is the fault of a subject, a dependency or a hook comes back as a *result.Failure.
+// An error that a subject, a dependency or a hook causes is returned as a *result.Failure.
 package place
 
 import (
@@ -68,7 +68,7 @@ type BuildSpec struct {
 	Tools, BuildTools toolchain.Set
 	// Untimed is true where the build's time is not reported, so that it may use warm caches.
 	Untimed bool
-	// Exclude lists absolute paths that are no source, such as the study file and the results folder.
+	// Exclude lists absolute paths that are not sources, such as the study file and the results folder.
 	Exclude []string
 	// Log takes the commands' output.
 	Log io.Writer
@@ -111,7 +111,7 @@ type StartSpec struct {
 	// came about. Both are for a process of this machine.
 	Unprivileged bool
 	Cleanup      string
-	// Folders are those outside Built.Dir that a dependency's command reads, for its image.
+	// Folders lists what a dependency's command reads outside Built.Dir, which its image must hold too.
 	Folders []string
 	// Port is 0 for a free one.
 	Port int
@@ -195,7 +195,7 @@ type Instance interface {
 	Usage() (Usage, bool)
 	// ResetPeak makes Usage's peak start from now.
 	ResetPeak()
-	// Settings are those in effect, for result.Start. Asking may disturb it, so ask after the load.
+	// Settings gives its limits and runtime settings, for result.Start. Asking may disturb it, so ask after the load.
 	Settings(ctx context.Context) map[string]string
 	// Compiling is the CPU time so far of its JIT compilers, or 0 where that is not known.
 	Compiling() time.Duration
@@ -207,7 +207,7 @@ type Instance interface {
 	Done() <-chan struct{}
 	// Failure says why it ended, once Done is closed, and is nil before.
 	Failure() *result.Failure
-	// Stop asks politely, waits a while, and then kills. Nothing of it is left. It may be called again.
+	// Stop sends SIGTERM, and SIGKILL after a grace period. Nothing of it is left. It may be called again.
 	Stop() error
 }
 

@@ -6,7 +6,7 @@ import (
 	"abreast/internal/profile"
 )
 
-// Profilable is an Instance whose CPU can be profiled. Its errors are no failures of the subject. Each
+// Profilable is an Instance whose CPU can be profiled. Its errors are not failures of the subject. Each
 // is a clause that says why there is no profile, and after a colon what would give one.
 type Profilable interface {
 	// BeginProfile is called while the instance is awake.

@@ -3,11 +3,11 @@
 package cgroup
 
 import (
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
+	"abreast/internal/disk"
 	"abreast/internal/place"
 )
 
@@ -40,8 +40,7 @@ func (d Dir) text(name string) string {
 	if d == "" {
 		return ""
 	}
-	text, _ := os.ReadFile(d.file(name))
-	return strings.TrimSpace(string(text))
+	return strings.TrimSpace(disk.Text(d.file(name)))
 }
 
 // keyed reads the numbers of a file of "key value" lines.
@@ -66,7 +65,7 @@ type Limits struct {
 	Memory int64
 }
 
-// Limits gives this cgroup's own.
+// Limits gives this cgroup's own limits, without those of its ancestors.
 func (d Dir) Limits() Limits {
 	l := Limits{Memory: number(d.text("memory.max"))}
 	if quota, period, _ := strings.Cut(d.text("cpu.max"), " "); number(period) > 0 {
@@ -75,7 +74,7 @@ func (d Dir) Limits() Limits {
 	return l
 }
 
-// Anonymous is the bytes that it holds and the kernel cannot drop.
+// Anonymous is the cgroup's anonymous memory in bytes, which the kernel cannot drop.
 func (d Dir) Anonymous() int64 { return d.keyed("memory.stat")["anon"] }
 
 // KilledAtLimit reports whether the kernel ended a process for passing this cgroup's own limit.
@@ -85,11 +84,8 @@ func (d Dir) KilledAtLimit() bool {
 	return events["oom"] > 0 && events["oom_kill"] > 0
 }
 
-// Throttling says how often the kernel has held it back so far.
+// Throttling says how often the kernel has throttled the cgroup so far.
 func (d Dir) Throttling() place.Throttling {
-	if d == "" {
-		return place.Throttling{}
-	}
 	stat := d.keyed("cpu.stat")
 	return place.Throttling{Periods: stat["nr_periods"], Throttled: stat["nr_throttled"]}
 }

@@ -13,7 +13,7 @@ type Quota struct {
 	MemoryUsed int64
 }
 
-// OwnQuota is this process's, in cgroup v1 or v2. root is the top of the file system.
+// OwnQuota gives this process's quota, in cgroup v1 or v2. root is the top of the file system.
 func OwnQuota(root string) Quota {
 	var q Quota
 	for _, d := range lineage(root, "cpu") {

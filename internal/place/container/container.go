@@ -1,5 +1,5 @@
 // Package container runs subjects as containers of the user's Docker or Podman, on this machine's
-// network. The generator, and any dependency that is no image, run as they do in the local place.
+// network. The generator, and any dependency that has no image, run as they do in the local place.
 package container
 
 import (
@@ -70,13 +70,15 @@ func (p *Place) Build(ctx context.Context, spec place.BuildSpec) (place.Built, e
 		if err == nil {
 			err = p.engine.buildDockerfile(ctx, spec, built.Dir, tag)
 		}
-		if built.Image = tag; err != nil {
+		built.Image = tag
+		if err != nil {
 			return built, err
 		}
 		return p.describe(ctx, spec, built)
 	}
 	built, img, err := BuildImage(ctx, p.Place, spec, p.workspace)
-	if built.Image = tag; err != nil {
+	built.Image = tag
+	if err != nil {
 		return built, err
 	}
 	return built, image.Failure(ctx, s.Name, p.engine.load(ctx, img, tag))

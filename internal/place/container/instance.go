@@ -19,6 +19,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"abreast/internal/disk"
 	"abreast/internal/number"
 	"abreast/internal/place"
 	"abreast/internal/place/cgroup"
@@ -43,7 +44,7 @@ type instance struct {
 	// cgroup is empty where it cannot be read from here.
 	cgroup cgroup.Dir
 
-	explained sync.Once
+	oomChecked sync.Once
 	oomKilled bool
 	// killed is true once the client has reported that SIGKILL ended the container.
 	killed atomic.Bool
@@ -98,7 +99,7 @@ func ignoredLimit(asked study.Limits, own cgroup.Dir) string {
 	return ""
 }
 
-// limitedCgroup is the one that has a container's limits. Under systemd, crun puts the processes
+// limitedCgroup is the cgroup that has a container's limits. Under systemd, crun puts the processes
 // into a child of it.
 func limitedCgroup(own cgroup.Dir) cgroup.Dir {
 	if parent, ok := strings.CutSuffix(string(own), "/container"); ok && own.Limits() == (cgroup.Limits{}) {
@@ -162,10 +163,9 @@ func (in *instance) findProcesses(ctx context.Context) {
 	out, _ := in.engine.call(ctx, nil, "inspect", "--format", "{{.State.Pid}} {{.Id}}", in.name)
 	number, id, _ := strings.Cut(out, " ")
 	pid, _ := strconv.Atoi(number)
-	// With an engine in a virtual machine, the id is that of some other process here.
-	cgroups, _ := os.ReadFile("/proc/" + number + "/cgroup")
-	mounts, _ := os.ReadFile("/proc/" + number + "/mountinfo")
-	if pid <= 1 || id == "" || !strings.Contains(string(cgroups)+string(mounts), id) {
+	// With an engine in a virtual machine, the pid belongs to some other process here.
+	own := disk.Text("/proc/"+number+"/cgroup") + disk.Text("/proc/"+number+"/mountinfo")
+	if pid <= 1 || id == "" || !strings.Contains(own, id) {
 		return
 	}
 	in.cgroup = limitedCgroup(cgroup.Of(pid))
@@ -182,7 +182,7 @@ func (in *instance) findProcesses(ctx context.Context) {
 
 // remove runs once the client has ended, which may leave a container that ignored its signal.
 func (in *instance) remove(env []string) error {
-	in.askWhy()
+	in.checkOOM()
 	ctx := context.Background()
 	_, _ = in.engine.call(ctx, nil, "kill", in.name) // it fails for one that has ended
 	_, err := in.engine.call(ctx, nil, "rm", "--force", "--volumes", in.name)
@@ -195,8 +195,9 @@ func (in *instance) remove(env []string) error {
 	return err
 }
 
-func (in *instance) askWhy() {
-	in.explained.Do(func() {
+// checkOOM asks the engine, once, whether the kernel killed the container for lack of memory.
+func (in *instance) checkOOM() {
+	in.oomChecked.Do(func() {
 		if in.spec.Limits.Memory > 0 {
 			out, _ := in.engine.call(context.Background(), nil, "inspect", "--format", "{{.State.OOMKilled}}", in.name)
 			in.oomKilled = out == "true"
@@ -209,7 +210,7 @@ func (in *instance) explain(failure *result.Failure) *result.Failure {
 	if failure == nil || in.spec.Limits.Memory == 0 || failure.Kind != result.FailedDied && failure.Kind != result.FailedStart {
 		return failure
 	}
-	in.askWhy()
+	in.checkOOM()
 	limit := number.Megabytes(int64(in.spec.Limits.Memory))
 	how := "passed its memory limit of " + limit + ", and was ended by the kernel."
 	if !in.oomKilled {
@@ -231,7 +232,7 @@ func (in *instance) Traits() place.InstanceTraits {
 	return place.InstanceTraits{Foreign: in.tree == nil, CanPause: in.canSignal && in.cores == math.Ceil(in.cores)}
 }
 
-// live is the container's tree, unless it has ended and its ids may be those of strangers.
+// live is the container's tree, unless it has ended and its pids may have been reused.
 func (in *instance) live() *process.Tree {
 	select {
 	case <-in.Done():

@@ -43,7 +43,7 @@ func (p Place) Start(ctx context.Context, spec place.StartSpec) (place.Instance,
 		in.via = dial.Socket(spec.Socket)
 	}
 	if spec.Before != nil || spec.After != nil {
-		// Hooks are those of the other subjects too: without a scratch folder, `rm -r "$SCRATCH"/*` would start from the root.
+		// The same hooks run for the other subjects too: without a scratch folder, `rm -r "$SCRATCH"/*` would start from the root.
 		if in.scratch, err = os.MkdirTemp("", "abreast-scratch-"); err != nil {
 			return nil, err
 		}
@@ -55,7 +55,7 @@ func (p Place) Start(ctx context.Context, spec place.StartSpec) (place.Instance,
 		err = spec.Before(in.env)
 	}
 	if err == nil {
-		err = reach(ctx, spec, cmp.Or(in.via, in.addr))
+		err = checkReachable(ctx, spec, cmp.Or(in.via, in.addr))
 	}
 	if err != nil {
 		_ = in.Stop() // the first error says more
@@ -64,8 +64,8 @@ func (p Place) Start(ctx context.Context, spec place.StartSpec) (place.Instance,
 	return in, nil
 }
 
-// reach connects to a dependency as the subjects would, and to a subject from this machine.
-func reach(ctx context.Context, spec place.StartSpec, addr string) error {
+// checkReachable connects to a dependency as the subjects would, and to a subject from this machine.
+func checkReachable(ctx context.Context, spec place.StartSpec, addr string) error {
 	connect, cure := dial.Of(ctx), "Start it, or fix its addr, which is a host:port."
 	if !spec.Dependency {
 		connect, cure = dial.Direct, "Start it first, or give the command that starts it."

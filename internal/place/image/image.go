@@ -22,7 +22,7 @@ import (
 	"abreast/internal/toolchain"
 )
 
-// What every image that is made here has.
+// These hold for every image that this package makes.
 const (
 	// Label marks all that this tool makes: images, containers and a cluster's objects.
 	Label = "app.kubernetes.io/managed-by"

@@ -21,7 +21,7 @@ func OfSubject(ctx context.Context, spec place.BuildSpec, built place.Built, sel
 	return Make(ctx, Spec{Dir: built.Dir, Artifact: s.Artifact, Run: s.Run, Base: s.Base, Tools: spec.Tools, Self: self}, workspace)
 }
 
-// Failure makes an error the failure of one subject's image. It is nil for nil.
+// Failure turns an error into the failure of one subject's image. The context's own error comes first, and nil stays nil.
 func Failure(ctx context.Context, subject string, err error) error {
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()

@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	// deathNews is how long the cluster may take to tell of a container's end.
-	deathNews = 30 * time.Second
+	// exitReportTimeout is how long the cluster may take to tell of a container's end.
+	exitReportTimeout = 30 * time.Second
 	// loggedPods and loggedLines bound what is kept of the replicas' output.
 	loggedPods, loggedLines = 3, 200
 )
@@ -40,8 +40,8 @@ type deployment struct {
 	end     context.CancelFunc
 
 	pods []pod
-	// firsts gives the first process of each pod.
-	firsts             []int
+	// firstPids gives the first process of each pod.
+	firstPids             []int
 	routes             []route
 	started            time.Time
 	startup, scaleTime time.Duration
@@ -65,7 +65,7 @@ func (d *deployment) ResetPeak() { _, _ = d.askAll(agent.ResetPath) }
 
 // watch ends the instance at the first trouble of any pod: a restarted replica is a cold one.
 func (d *deployment) watch() {
-	for wait.Sleep(d.life, lookEvery) == nil {
+	for wait.Sleep(d.life, pollInterval) == nil {
 		now := d.place.watch.of(d.name)
 		for _, was := range d.pods {
 			t := trouble{kind: result.FailedDied, what: "lost its pod, which was deleted or evicted"}
@@ -147,11 +147,11 @@ func (d *deployment) Usage() (place.Usage, bool) {
 	}
 	sum := place.Usage{ScaleTime: d.scaleTime}
 	for i, r := range reports {
-		if r.First != d.firsts[i] || r.Bytes == 0 {
+		if r.First != d.firstPids[i] || r.Bytes == 0 {
 			select {
 			case <-d.done:
 			case <-d.life.Done():
-			case <-time.After(deathNews):
+			case <-time.After(exitReportTimeout):
 			}
 			return place.Usage{}, false
 		}
@@ -226,7 +226,7 @@ func (d *deployment) Stop() error {
 		}
 		_, d.stopErr = d.place.kubectl.run(context.Background(), nil, args...)
 		for deadline := time.Now().Add(3 * time.Minute); d.stopErr == nil && len(d.place.watch.of(d.name)) > 0; {
-			if d.stopErr = wait.Sleep(d.place.life, lookEvery); time.Now().After(deadline) {
+			if d.stopErr = wait.Sleep(d.place.life, pollInterval); time.Now().After(deadline) {
 				d.stopErr = fmt.Errorf("the pods of %s do not stop", d.spec.Name)
 			}
 		}

@@ -38,7 +38,7 @@ type Options struct {
 	Context, Registry string
 	// Generators is the number of pods that make load.
 	Generators int
-	// Through holds one route, or both of those from pods.
+	// Through holds one route, or both Service and Ingress.
 	Through []string
 	// IngressClass is empty for the cluster's default, and IngressAddr for the address that it publishes.
 	IngressClass, IngressAddr string
@@ -227,7 +227,7 @@ func (p *Place) Generators(ctx context.Context, args ...string) ([]*exec.Cmd, er
 	}
 	commands := make([]*exec.Cmd, p.Options.Generators)
 	for i := range commands {
-		// An interrupt is told over its input, so that what was measured can still be taken.
+		// An interrupt goes to the generator over its input, so that it can still send what it has measured.
 		commands[i] = p.execIn(p.life, i, args...)
 	}
 	return commands, nil

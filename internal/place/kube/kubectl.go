@@ -13,7 +13,7 @@ import (
 	"abreast/internal/place/local"
 )
 
-// kubectl is the user's, always with an explicit context.
+// kubectl runs the user's kubectl, always with an explicit context.
 type kubectl struct {
 	host               *local.Place
 	context, namespace string
@@ -86,7 +86,7 @@ func permissions(ingress bool) []permission {
 	return all
 }
 
-// checkPermissions names all that are missing, before anything is made.
+// checkPermissions names every missing permission, before anything is made.
 func (k kubectl) checkPermissions(ctx context.Context, needed []permission) error {
 	var reviews []object
 	var asked []string

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// node is what is read of one.
+// node holds the fields that we read of a Node.
 type node struct {
 	Spec struct {
 		Unschedulable bool
@@ -62,7 +62,7 @@ func (all nodes) open() nodes {
 	return all
 }
 
-// smallest stands for all where a subject has no limits.
+// smallest gives the node whose cores and memory are assumed for a subject that has no limits.
 func (all nodes) smallest() node {
 	return slices.MinFunc(all, func(a, b node) int { return cmp.Or(a.cores()-b.cores(), cmp.Compare(a.memory(), b.memory())) })
 }
@@ -74,5 +74,5 @@ func (all nodes) cores() (sum int) {
 	return sum
 }
 
-// forLoad is how many the generators may take, so that half are left to the subjects.
+// forLoad is how many nodes the generators may take, so that half are left to the subjects.
 func (all nodes) forLoad() int { return max(len(all)/2, 1) }

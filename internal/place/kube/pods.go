@@ -14,7 +14,7 @@ import (
 	"abreast/internal/wait"
 )
 
-// pod is what is read of one.
+// pod holds the fields that we read of a Pod.
 type pod struct {
 	Metadata struct {
 		Name              string
@@ -62,17 +62,17 @@ type trouble struct {
 	pod  string
 	// restarted is true where the log to show is that of an earlier container.
 	restarted bool
-	// passing is true where the kubelet tries again, and may well succeed.
-	passing bool
+	// transient is true where the kubelet tries again, and may well succeed.
+	transient bool
 }
 
 var (
 	// A pull also fails for a rate limit, the kubelet's own or a registry's, and for any fault of the
-	// network. Those have no end of wordings, and a back-off need not say why, so it is the lasting ones that are listed.
-	lastingPull = regexp.MustCompile(`(?i)InvalidImageName|ErrImageNeverPull|not ?found|(manifest|name) unknown|does not exist|denied|unauthorized|forbidden|` +
+	// network. Such errors have many wordings, and a back-off need not say why, so the permanent errors are listed instead.
+	permanentPull = regexp.MustCompile(`(?i)InvalidImageName|ErrImageNeverPull|not ?found|(manifest|name) unknown|does not exist|denied|unauthorized|forbidden|` +
 		`no basic auth|no match(ing manifest)? for|no such host|x509|HTTP response to HTTPS`)
 	// A node that starts many pods at once is slow to learn of their secrets, and its runtime to respond.
-	passingStart = regexp.MustCompile(`failed to sync \w+ cache|context deadline exceeded|is reserved`)
+	transientStart = regexp.MustCompile(`failed to sync \w+ cache|context deadline exceeded|is reserved`)
 )
 
 func (p pod) trouble() trouble {
@@ -85,7 +85,7 @@ func (p pod) trouble() trouble {
 	if p.Metadata.DeletionTimestamp != "" {
 		return found(result.FailedDied, "lost its pod, which was deleted or evicted")
 	}
-	var passing trouble
+	var transient trouble
 	for _, c := range p.Status.ContainerStatuses {
 		ended := c.State.Terminated
 		if ended == nil {
@@ -105,20 +105,20 @@ func (p pod) trouble() trouble {
 			continue
 		case strings.Contains(waiting.Reason, "Image") || waiting.Reason == "RegistryUnavailable":
 			t = found(result.FailedImage, "has an image, %s, that the cluster cannot pull (%s): check its name, and that the nodes may read its registry", c.Image, waiting.Message)
-			t.passing = !lastingPull.MatchString(waiting.Reason + " " + waiting.Message)
+			t.transient = !permanentPull.MatchString(waiting.Reason + " " + waiting.Message)
 		case strings.HasSuffix(waiting.Reason, "Error"):
 			t = found(result.FailedStart, "could not be started: %s", waiting.Message)
-			t.passing = passingStart.MatchString(waiting.Message)
+			t.transient = transientStart.MatchString(waiting.Message)
 		default:
 			continue
 		}
 		t.restarted = ended != nil && c.State.Terminated == nil && c.State.Waiting == nil
-		if !t.passing {
+		if !t.transient {
 			return t
 		}
-		passing = t
+		transient = t
 	}
-	return passing
+	return transient
 }
 
 // podWatch keeps the state of a namespace's pods.
@@ -127,7 +127,7 @@ type podWatch struct {
 	pods map[string]pod
 }
 
-const lookEvery = 50 * time.Millisecond
+const pollInterval = 50 * time.Millisecond
 
 // follow watches until ctx ends. A cluster ends a watch now and then, so it begins again.
 func (w *podWatch) follow(ctx context.Context, k kubectl) {
@@ -191,11 +191,11 @@ func (w *podWatch) of(app string) []pod {
 // pullAllowance is added to a ready timeout, for the scheduler and the pull of an image.
 const pullAllowance = 3 * time.Minute
 
-// await waits until n pods are ready. The timeout begins anew with each that is, so it holds for any
-// n. One that finds no node is given half of it, in which the last start's pods may leave or a node may be added.
+// await waits until n pods are ready. The timeout restarts each time that a pod gets ready, so it suits any n. An
+// unschedulable pod is given half the timeout, in which the last start's pods may leave or a node may be added.
 func (w *podWatch) await(ctx context.Context, app string, n int, timeout time.Duration) ([]pod, trouble) {
 	began := time.Now()
-	passing := map[string]trouble{} // each pod's first, which gives the cause of its back-off
+	transient := map[string]trouble{} // each pod's first trouble, which gives the cause of its back-off
 	for gained, most := began, 0; ; {
 		pods := w.of(app)
 		ready := slices.DeleteFunc(slices.Clone(pods), func(p pod) bool { return !p.ready() })
@@ -204,10 +204,10 @@ func (w *podWatch) await(ctx context.Context, app string, n int, timeout time.Du
 		}
 		waited := time.Since(gained)
 		for _, p := range pods {
-			if t := p.trouble(); t.kind != "" && !t.passing {
+			if t := p.trouble(); t.kind != "" && !t.transient {
 				return nil, t
-			} else if passing[t.pod].kind != t.kind {
-				passing[t.pod] = t
+			} else if transient[t.pod].kind != t.kind {
+				transient[t.pod] = t
 			}
 			if why := p.unschedulable(); why != "" && waited > timeout/2 {
 				return nil, trouble{kind: result.FailedRoom, what: "has a pod that cannot be scheduled (" + why + "): ask for fewer replicas, cpus or memory"}
@@ -216,11 +216,11 @@ func (w *podWatch) await(ctx context.Context, app string, n int, timeout time.Du
 		if len(ready) >= n {
 			return ready, trouble{}
 		}
-		if waited > timeout+pullAllowance || len(pods) < n && waited > timeout || wait.Sleep(ctx, lookEvery) != nil {
+		if waited > timeout+pullAllowance || len(pods) < n && waited > timeout || wait.Sleep(ctx, pollInterval) != nil {
 			t := trouble{kind: result.FailedStart, what: fmt.Sprintf("had %d of %d pods ready after %s", len(ready), n, time.Since(began).Round(time.Second))}
 			if i := slices.IndexFunc(pods, func(p pod) bool { return !p.ready() }); i >= 0 {
-				if t.pod = pods[i].Metadata.Name; pods[i].trouble().passing {
-					t = passing[t.pod]
+				if t.pod = pods[i].Metadata.Name; pods[i].trouble().transient {
+					t = transient[t.pod]
 				}
 			}
 			return nil, t

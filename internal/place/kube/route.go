@@ -56,7 +56,7 @@ func (d *deployment) awaitRoute(ctx context.Context, through string, timeout tim
 		host, target, r.addr = p.ingressHost(d.name), r.via, p.ingressHost(d.name)+":80"
 	}
 	if through == Outside {
-		connect = dial.Of(context.Background())
+		connect = dial.Direct
 	}
 	d.routes = append(d.routes, r)
 	client := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{

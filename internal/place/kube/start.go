@@ -58,7 +58,7 @@ func (p *Place) Start(ctx context.Context, spec place.StartSpec) (place.Instance
 	return d, nil
 }
 
-// variables are those of a pod. outer gives the ones of this machine that the study's templates name.
+// variables gives a pod's environment. outer looks up the variables of this machine that the study's templates name.
 func (m manifests) variables(name string, spec place.StartSpec, smallest node, outer func(string) (string, bool)) map[string]string {
 	cpus := cmp.Or(int(math.Ceil(float64(spec.Limits.CPUs))), smallest.cores())
 	vars := study.Merged(map[string]string{
@@ -98,7 +98,7 @@ func (d *deployment) start(ctx context.Context, env map[string]string) error {
 		return fmt.Errorf("the pods of %s cannot be reached from the generator pods: a network policy may block them (%w)", d.spec.Name, err)
 	}
 	for _, report := range reports {
-		d.firsts = append(d.firsts, report.First)
+		d.firstPids = append(d.firstPids, report.First)
 	}
 	return d.awaitRoutes(ctx, timeout)
 }

@@ -19,8 +19,8 @@ import (
 // cpuQuota is the cores' time that this process's cgroup may use, as in a container, or 0 for all.
 var cpuQuota = sync.OnceValue(func() float64 { return cgroup.OwnQuota("/").CPUs })
 
-// allowedCores is asked once, since this process later moves itself. Under a quota it moves to those cores
-// at once, and all that it starts inherits them.
+// allowedCores is computed once, since this process later changes its own affinity. Under a quota the process
+// moves to the chosen cores at once, and all that it starts inherits them.
 var allowedCores = sync.OnceValue(func() []int {
 	all := process.Cores()
 	chosen := withinQuota(all, cpuQuota(), siblingsOf, busyCores)
@@ -32,7 +32,7 @@ var allowedCores = sync.OnceValue(func() []int {
 
 // withinQuota chooses as many cores as a quota can keep busy, so that neither the generator nor a subject
 // is ever throttled for the other's work. The host's cores serve other containers too, so it takes the
-// idlest physical cores, by chance among equals, and a second thread of one only if it has to.
+// idlest physical cores, at random among equals, and a second thread of one only if it has to.
 func withinQuota(all []int, quota float64, physical func(core int) string, busy func() map[int]float64) []int {
 	n := max(int(quota), 1)
 	if quota == 0 || n >= len(all) {
@@ -121,8 +121,8 @@ var subjectsUp struct {
 	n int
 }
 
-// stepAside moves this process to the generator's cores, until all who asked have called back.
-func (p *Place) stepAside() (back func()) {
+// pinToGenerator moves this process to the generator's cores, until every caller has called unpin.
+func (p *Place) pinToGenerator() (unpin func()) {
 	if len(p.cores.generator) == 0 {
 		return func() {}
 	}

@@ -31,8 +31,8 @@ type instance struct {
 	// socket is the path of the Unix socket on which it listens, if it does.
 	socket     string
 	companions []*companion
-	// back returns this process to all its cores.
-	back func()
+	// unpin returns this process to all its cores.
+	unpin func()
 
 	started time.Time
 	startup time.Duration
@@ -59,17 +59,17 @@ func (p *Place) StartWithUndo(ctx context.Context, spec place.StartSpec, undo []
 	if err := spec.OneReplica(); err != nil {
 		return nil, err
 	}
-	in := &instance{place: p, spec: spec, back: func() {}, done: make(chan struct{}), stopping: make(chan struct{})}
+	in := &instance{place: p, spec: spec, unpin: func() {}, done: make(chan struct{}), stopping: make(chan struct{})}
 	var err error
 	if in.port, err = reservePort(spec.Port); err != nil {
 		return nil, in.startFailure("could not be started: %v.", err)
 	}
 	if !spec.Dependency {
-		in.back = p.stepAside()
+		in.unpin = p.pinToGenerator()
 	}
 	if in.supervisor, in.scratch, err = p.superviseIn(temporaryFor(spec), spec.Log); err != nil {
 		in.port.release()
-		in.back()
+		in.unpin()
 		return nil, err
 	}
 	in.supervisor.OnCrash(undo...)
@@ -303,7 +303,7 @@ func (in *instance) Stop() error {
 		for _, c := range in.companions {
 			c.port.release()
 		}
-		in.back()
+		in.unpin()
 		in.place.track(in, false)
 	})
 	return in.stopErr

@@ -28,7 +28,7 @@ var (
 )
 
 // heapOptions make a JVM that sees the machine's memory size its heap as if it saw only the limit.
-// own is the text in which the user's options may be. Those come later, and so override these.
+// own is the text that may hold the user's JVM options, which come later and so take precedence.
 //
 // The default percentages are scaled down. A percentage of the user's would be taken of the machine's
 // memory, so the heap that it stands for is given as a bound, which -Xmx overrides.

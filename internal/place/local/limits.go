@@ -19,7 +19,7 @@ const watchEvery = 20 * time.Millisecond
 
 // limits are the limits of one start, as far as this machine can enforce them.
 type limits struct {
-	// asked is the study's number of cores, or 0. cpus is the whole number that it gets.
+	// asked is the study's number of cores, or 0. cpus is the whole number of cores that the start gets.
 	asked float64
 	cpus  int
 	// quota is the cores' time that this tool's own cgroup may use, or 0 for all.
@@ -74,7 +74,7 @@ func (l limits) forKernel() cgroup.Limits {
 // while it was paused, and so run faster in slices than it can.
 func (l limits) hasQuota() bool { return l.coreTime() < float64(l.cpus) }
 
-// tell gives the runtimes the limits that they cannot see, as they would in a container.
+// tell adds to an environment the variables that give Go and the JVM the limits which, in a container, they would detect.
 func (l limits) tell(list []string, spec place.StartSpec) []string {
 	e := parseEnv(list)
 	if l.memory > 0 {
@@ -150,7 +150,7 @@ func (in *instance) diedOfMemory(exit process.Exit) *result.Failure {
 	if in.limits.cgroup.KilledAtLimit() {
 		return in.newFailure(result.FailedMemory, "passed its memory limit of %s, and was ended by the kernel.", number.Megabytes(in.limits.memory))
 	}
-	if !in.supervisor.Log.EndsWith("java.lang.OutOfMemoryError") {
+	if !in.supervisor.Log.Contains("java.lang.OutOfMemoryError") {
 		return nil
 	}
 	limit := ""

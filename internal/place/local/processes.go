@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -35,7 +36,7 @@ func (in *instance) reserveCompanions(vars map[string]string) error {
 	return nil
 }
 
-// startCompanions starts the further processes in order, each like the main command and once the last is ready.
+// startCompanions starts the further processes in order, with the main command's settings. Each waits until the one before it is ready.
 func (in *instance) startCompanions(ctx context.Context, main process.Command, vars map[string]string) error {
 	for _, c := range in.companions {
 		command := main
@@ -90,10 +91,7 @@ func (in *instance) nameProcesses(counters *place.Counters) {
 	}
 	members := map[string][]int{}
 	for _, pid := range in.supervisor.Tree.Pids() {
-		name := parts[pid]
-		if name == "" {
-			name = study.MainProcess
-		}
+		name := cmp.Or(parts[pid], study.MainProcess)
 		members[name] = append(members[name], pid)
 		if own, counted := counters.Processes[strconv.Itoa(pid)]; counted {
 			own.Name = name

@@ -34,7 +34,7 @@ func handOver(spec place.StartSpec, scratch string) (*process.User, error) {
 	}
 	id, _ := strconv.ParseInt(nobody.Uid, 10, 64)
 	group, _ := strconv.ParseInt(nobody.Gid, 10, 64)
-	// The folder itself comes last, so that nobody cannot put a link in our way meanwhile.
+	// The folder itself comes last, so that the user nobody cannot put a link in our way meanwhile.
 	err = filepath.WalkDir(scratch, func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || path == scratch {
 			return err

@@ -59,14 +59,8 @@ func addProcess(c *place.Counters, pid int) {
 	}
 	for _, thread := range names(procPath(pid, "task")) {
 		dir := procPath(pid, "task/"+thread)
-		schedstat := strings.Fields(string(readProc(dir + "/schedstat")))
-		counters := place.ThreadCounters{
-			CPU: time.Duration(parseNumber(schedstat, 0)), RunQueue: time.Duration(parseNumber(schedstat, 1)),
-			Collector: err == nil && collectorThread.Match(readProc(dir+"/comm")),
-		}
-		if counters.CPU == 0 { // Not every kernel keeps the scheduler's statistics.
-			counters.CPU = ticksOf(dir + "/stat")
-		}
+		counters := place.ThreadCounters{Collector: err == nil && collectorThread.Match(readProc(dir+"/comm"))}
+		counters.CPU, counters.RunQueue = threadTimes(dir)
 		c.Threads[thread] = counters
 	}
 }

@@ -17,11 +17,19 @@ func compilerThreads(pid int) map[string]time.Duration {
 		if !strings.Contains(name, " CompilerThre") && !strings.HasPrefix(name, "JVMCI") {
 			continue
 		}
-		if threads[thread] = time.Duration(parseNumber(strings.Fields(string(readProc(dir+"/schedstat"))), 0)); threads[thread] == 0 {
-			threads[thread] = ticksOf(dir + "/stat")
-		}
+		threads[thread], _ = threadTimes(dir)
 	}
 	return threads
+}
+
+// threadTimes gives a thread's CPU time and its time in the run queue, from its folder in /proc.
+func threadTimes(dir string) (cpu, runQueue time.Duration) {
+	schedstat := strings.Fields(string(readProc(dir + "/schedstat")))
+	cpu, runQueue = time.Duration(parseNumber(schedstat, 0)), time.Duration(parseNumber(schedstat, 1))
+	if cpu == 0 { // not every kernel keeps the scheduler's statistics
+		cpu = ticksOf(dir + "/stat")
+	}
+	return cpu, runQueue
 }
 
 func writtenBy(pid int) []string {

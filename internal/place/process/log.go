@@ -112,8 +112,8 @@ func Tail(output []byte) string {
 	return strings.ToValidUTF8(string(output), "\uFFFD")
 }
 
-// EndsWith reports whether a text is near the end of the output.
-func (l *Log) EndsWith(text string) bool {
+// Contains reports whether a text is in the end of the output that is kept.
+func (l *Log) Contains(text string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return bytes.Contains(l.kept, []byte(text))

@@ -35,7 +35,7 @@ func withoutShell(all []footprint) []footprint {
 // total may be off by a hundredth, and takes at most a fiftieth of a core, saved up for ten seconds.
 const (
 	countTolerance = 100
-	countRest      = 50
+	countSpacing      = 50
 	countSavings   = 10 * time.Second
 )
 
@@ -54,16 +54,16 @@ type counted struct {
 	part int64
 }
 
-// bytes is the total, which is not counted again while it cannot be more than a floor. count gives each
-// process its part of it, and says how much CPU time that took.
+// bytes gives the total memory. Pages are not counted again while the total cannot be above floor. count gives
+// each process its part of the total, and says how much CPU time that took.
 func (m *memory) bytes(all []footprint, floor int64, count func([]footprint) ([]int64, time.Duration)) int64 {
 	if len(all) == 1 {
 		return all[0].resident
 	}
-	total, doubt := m.estimate(all)
-	if now := time.Now(); doubt > total/countTolerance && total+doubt > floor && !now.Before(m.countAt) {
+	total, uncertainty := m.estimate(all)
+	if now := time.Now(); uncertainty > total/countTolerance && total+uncertainty > floor && !now.Before(m.countAt) {
 		parts, cost := count(all)
-		m.countAt = now.Add(max(m.countAt.Sub(now), -countSavings) + countRest*cost)
+		m.countAt = now.Add(max(m.countAt.Sub(now), -countSavings) + countSpacing*cost)
 		m.counted = map[int]counted{}
 		for i, f := range all {
 			m.counted[f.pid] = counted{f, parts[i]}
@@ -74,22 +74,22 @@ func (m *memory) bytes(all []footprint, floor int64, count func([]footprint) ([]
 }
 
 // estimate adds to the last count only the growth that cannot be shared, so that it never makes up a
-// peak. doubt is about how far off it may be.
-func (m *memory) estimate(all []footprint) (total, doubt int64) {
+// peak. uncertainty is about how far off the total may be.
+func (m *memory) estimate(all []footprint) (total, uncertainty int64) {
 	var largest int64
 	for _, then := range m.counted {
-		doubt += then.resident
+		uncertainty += then.resident
 	}
 	for _, f := range all {
 		largest = max(largest, f.resident)
 		if then, known := m.counted[f.pid]; known && then.family == f.family {
 			total += max(then.part+f.anonymous-then.anonymous, 0)
-			doubt += max(f.faulted-then.faulted, f.resident-then.resident, then.resident-f.resident) - then.resident
+			uncertainty += max(f.faulted-then.faulted, f.resident-then.resident, then.resident-f.resident) - then.resident
 		} else {
-			doubt += f.resident
+			uncertainty += f.resident
 		}
 	}
-	return max(total, largest), doubt
+	return max(total, largest), uncertainty
 }
 
 // peak is the highest total since the last call that the high-water marks prove. They are not summed,

@@ -48,7 +48,7 @@ func resetPeak(pid int) bool {
 // countPages gives each process its part of the memory of all, and says how much CPU time that took.
 //
 // Only forks share anonymous pages, so the kernel's proportional sizes (PSS) of those add up to the
-// whole. A file's pages may be shared with a rival too, which would make PSS smaller, so each of
+// whole. A file's pages may be shared with another subject too, which would make PSS smaller, so each of
 // those goes in full to the first process that has it. All of this can be read without root.
 func countPages(all []footprint) (parts []int64, cost time.Duration) {
 	runtime.LockOSThread()

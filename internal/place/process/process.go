@@ -88,7 +88,7 @@ func (e Exit) String() string {
 	return fmt.Sprintf("ended with exit status %d", e.Status)
 }
 
-// Supervisor is the handle of a supervisor, which runs one command, and any that have a Name.
+// Supervisor is the handle of a supervisor, which runs one main command and any named commands beside it.
 type Supervisor struct {
 	// Log is the command's output, and Tree its processes.
 	Log  *Log
@@ -97,7 +97,7 @@ type Supervisor struct {
 	cmd     *exec.Cmd
 	orders  *os.File
 	started chan event
-	// exit, took and last may be read once exited, or for last empty, is closed.
+	// exit and took may be read once exited is closed, and last once empty is closed.
 	exited, empty chan struct{}
 	exit, last    Exit
 	took          time.Duration

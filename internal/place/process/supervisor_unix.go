@@ -58,7 +58,7 @@ func supervise(scratch string) {
 	orders, events, log := json.NewDecoder(inherited(3)), json.NewEncoder(inherited(4)), inherited(5)
 	k := newKeeper()
 	// Only the end of the orders ends a supervisor. Signals are caught rather than ignored, since
-	// the command would inherit an ignoring.
+	// the command would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE)
 	var reporting sync.Mutex
 	report := func(e event) {

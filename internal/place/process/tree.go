@@ -76,7 +76,7 @@ func (t *Tree) walk() []int {
 	return t.pids
 }
 
-// Close empties the tree for good, since the ids of its processes may now go to strangers.
+// Close empties the tree for good, since the ids of its processes may now be reused.
 func (t *Tree) Close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()

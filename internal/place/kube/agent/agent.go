@@ -53,7 +53,7 @@ type Report struct {
 	First int
 	// ReadyFor is how long ago the subject first responded, and 0 until it has.
 	ReadyFor time.Duration
-	// Cores is how many the node has.
+	// Cores counts the node's cores.
 	Cores int
 	// Settings are given only at SettingsPath.
 	Settings map[string]string
@@ -111,8 +111,7 @@ func NewSidecar(ctx context.Context, tree *process.Tree, addr, path string) http
 	var readyAt atomic.Pointer[time.Time]
 	go func() {
 		if _, err := probe.Await(ctx, []string{addr}, path); err == nil {
-			now := time.Now()
-			readyAt.Store(&now)
+			readyAt.Store(new(time.Now()))
 		}
 	}()
 	mux := http.NewServeMux()

@@ -14,7 +14,7 @@ import (
 )
 
 // A tunnel is many streams over one pair of pipes. Each begins with a line that holds the address
-// to connect to, which is answered with an empty line or with the error.
+// to connect to. The response is an empty line, or the error.
 
 type pipes struct {
 	io.Reader
