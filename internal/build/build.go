@@ -186,7 +186,7 @@ func (j *job) run(ctx context.Context, doing string, step Step) (time.Duration, 
 	if step.Command == "" {
 		return 0, nil
 	}
-	j.tell(doing)
+	j.spec.Announce(doing)
 	if step.Command != j.subject.Fetch && !MakesVenv(step.Command) {
 		step.Tools = Activated(step.Tools, j.subject, step.Dir)
 	}
@@ -204,12 +204,6 @@ func (j *job) run(ctx context.Context, doing string, step Step) (time.Duration, 
 		how = fmt.Sprintf("had not ended after %s: if it needs longer, raise build_timeout", step.Timeout)
 	}
 	return 0, &result.Failure{Kind: result.FailedBuild, Log: outcome.Tail, Message: fmt.Sprintf("The %s of %s %s.", what, j.subject.Name, how)}
-}
-
-func (j *job) tell(doing string) {
-	if j.spec.Step != nil {
-		j.spec.Step(doing)
-	}
 }
 
 // up gives the folder some levels above dir.

@@ -37,7 +37,7 @@ func (j *job) entry(ctx context.Context, key string, depth int, fill func(dir st
 	defer lock.Close()
 	locked, err := lock.TryLock()
 	if err == nil && !locked {
-		j.tell("waiting for the same build in another run")
+		j.spec.Announce("waiting for the same build in another run")
 		_, err = lock.TryLockContext(ctx, 100*time.Millisecond)
 	}
 	if err != nil {

@@ -122,8 +122,8 @@ func (s sharedFailure) Error() string { return s.failure.WithLog() }
 
 // Blame turns a dependency's error into the failure of a trial, or of the run if all subjects share it.
 func Blame(d *study.Dependency, err error) error {
-	var cause *result.Failure
-	if !errors.As(err, &cause) {
+	cause, ok := errors.AsType[*result.Failure](err)
+	if !ok {
 		cause = &result.Failure{Message: fmt.Sprintf("The dependency %s failed: %v.", d.Name, err)}
 	}
 	failure := &result.Failure{Kind: result.FailedDependency, Message: cause.Message, Log: cause.Log}

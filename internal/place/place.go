@@ -76,6 +76,13 @@ type BuildSpec struct {
 	Step func(what string)
 }
 
+// Announce tells Step, if there is one, that a step begins.
+func (s BuildSpec) Announce(what string) {
+	if s.Step != nil {
+		s.Step(what)
+	}
+}
+
 // Built is a subject that is ready to start.
 type Built struct {
 	// Dir is where its command runs.

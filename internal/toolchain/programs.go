@@ -27,20 +27,19 @@ type program struct {
 }
 
 var programs = map[string]program{
-	"go":     {commands: []string{"go"}, versionArg: "version", cure: "install Go from https://go.dev/dl"},
-	"jdk":    {cure: "install a JDK from https://adoptium.net, or point JAVA_HOME at one"},
-	"maven":  {commands: []string{"mvn"}, jar: "maven-core-", cure: "install Maven from https://maven.apache.org"},
-	"gradle": {commands: []string{"gradle"}, jar: "gradle-launcher-", cure: "install Gradle from https://gradle.org/install"},
-	"native-image": {commands: []string{"native-image"},
-		cure: "install GraalVM from https://www.graalvm.org/downloads, and point GRAALVM_HOME at it"},
-	"upx":      {commands: []string{"upx", "upx-ucl"}, cure: "install UPX from https://upx.github.io, or the package upx-ucl"},
-	"k6":       {commands: []string{"k6"}, versionArg: "version", cure: "install k6 from https://grafana.com/docs/k6/latest/set-up/install-k6"},
-	"node":     {commands: []string{"node"}, cure: "install Node.js from https://nodejs.org"},
-	"python":   {commands: []string{"python3", "python"}, cure: "install Python from https://www.python.org/downloads"},
-	"cargo":    {commands: []string{"cargo"}, cure: "install Rust from https://rustup.rs"},
-	"postgres": {commands: []string{"postgres"}, cure: packages("postgresql", "postgresql")},
-	"psql":     {commands: []string{"psql"}, cure: packages("postgresql-client", "postgresql")},
-	"redis":    {commands: []string{"redis-server", "valkey-server"}, cure: packages("redis-server", "redis-server")},
+	"go":           {commands: []string{"go"}, versionArg: "version", cure: "install Go from https://go.dev/dl"},
+	"jdk":          {cure: "install a JDK from https://adoptium.net, or point JAVA_HOME at one"},
+	"maven":        {commands: []string{"mvn"}, jar: "maven-core-", cure: "install Maven from https://maven.apache.org"},
+	"gradle":       {commands: []string{"gradle"}, jar: "gradle-launcher-", cure: "install Gradle from https://gradle.org/install"},
+	"native-image": {commands: []string{"native-image"}, cure: "install GraalVM from https://www.graalvm.org/downloads, and point GRAALVM_HOME at it"},
+	"upx":          {commands: []string{"upx", "upx-ucl"}, cure: "install UPX from https://upx.github.io, or the package upx-ucl"},
+	"k6":           {commands: []string{"k6"}, versionArg: "version", cure: "install k6 from https://grafana.com/docs/k6/latest/set-up/install-k6"},
+	"node":         {commands: []string{"node"}, cure: "install Node.js from https://nodejs.org"},
+	"python":       {commands: []string{"python3", "python"}, cure: "install Python from https://www.python.org/downloads"},
+	"cargo":        {commands: []string{"cargo"}, cure: "install Rust from https://rustup.rs"},
+	"postgres":     {commands: []string{"postgres"}, cure: packages("postgresql", "postgresql")},
+	"psql":         {commands: []string{"psql"}, cure: packages("postgresql-client", "postgresql")},
+	"redis":        {commands: []string{"redis-server", "valkey-server"}, cure: packages("redis-server", "redis-server")},
 }
 
 // memo holds what was found, by name and by the variables that decide it.

@@ -144,8 +144,11 @@ func choose(ctx context.Context, name string, needs []study.Need) (install, *Lac
 }
 
 func meets(version string, need study.Need) bool {
-	if need.Version == "" || version == "" {
-		return need.Version == ""
+	if need.Version == "" {
+		return true
+	}
+	if version == "" {
+		return false
 	}
 	have, want := numbers(version), numbers(need.Version)
 	for len(have) < len(want) {

@@ -124,11 +124,12 @@ func (c *checkout) withScripts(command string) string {
 		names = append(names, "Makefile", "justfile")
 	}
 	for _, name := range names {
-		switch start := head(disk.Resolve(c.dir, name)); {
+		start := head(disk.Resolve(c.dir, name))
+		switch firstLine, _, _ := strings.Cut(start, "\n"); {
 		case shellScript.MatchString(start) || slices.Contains([]string{".sh", "Makefile", "justfile"}, cmp.Or(filepath.Ext(name), name)):
 			text += "\n" + commentLine.ReplaceAllString(start, "")
-		case strings.HasPrefix(start, "#!") && !within(c.top, firstLine(start)[2:]):
-			text += "\n" + firstLine(start)
+		case strings.HasPrefix(start, "#!") && !within(c.top, firstLine[2:]):
+			text += "\n" + firstLine
 		}
 	}
 	return text

@@ -25,11 +25,6 @@ func relative(from, to string) string {
 // head is the start of a file, which is all of a script or a manifest. It is empty if there is no such file.
 func head(path ...string) string { return disk.Head(filepath.Join(path...), 1<<20) }
 
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return line
-}
-
 // clone copies a folder of installed packages, by hard links where it can. Links into the
 // working tree lead into the copy instead. rewrite, if it is not nil, may give a file another text.
 func (c *checkout) clone(ctx context.Context, from, to string, rewrite func(path string) (string, bool)) error {

@@ -199,8 +199,8 @@ func (c *checkout) whyInstall(p *python) string {
 var (
 	tomlTable = regexp.MustCompile(`(?m)^\[`)
 	// toolTable and metadataLine match the parts of a pyproject.toml that change nothing that is installed.
-	toolTable = regexp.MustCompile(`^tool\.(ruff|black|isort|mypy|pyright|pylint|pytest|coverage|ty)\b`)
-	metadataLine  = regexp.MustCompile(`(?m)^\s*(#.*|(version|description) *=.*)$`)
+	toolTable    = regexp.MustCompile(`^tool\.(ruff|black|isort|mypy|pyright|pylint|pytest|coverage|ty)\b`)
+	metadataLine = regexp.MustCompile(`(?m)^\s*(#.*|(version|description) *=.*)$`)
 )
 
 // pythonDependencies leaves out the comments and settings of a manifest, which change nothing that is installed.

@@ -1,9 +1,7 @@
 package postgres
 
 import (
-	"bytes"
 	"context"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -14,6 +12,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"abreast/internal/dependency"
+	"abreast/internal/disk"
 	"abreast/internal/study"
 	"abreast/internal/toolchain"
 )
@@ -44,14 +43,9 @@ var downSection = regexp.MustCompile(`(?im)^--\s*(\+goose\s+down|\+migrate\s+dow
 // in UTF-16, which it would pass over in silence, or that goes on to undo itself.
 func psqlInput(file dependency.File) (string, error) {
 	const headBytes, mostBytes = 1 << 20, 256 << 20
-	opened, err := os.Open(file.Path())
-	if err != nil {
-		return "", err
-	}
-	defer opened.Close()
-	head, err := io.ReadAll(io.LimitReader(opened, headBytes))
-	if err != nil || bytes.IndexByte(head, 0) < 0 && !downSection.Match(head) || bytes.HasPrefix(head, []byte("PGDMP")) { // psql explains a custom dump
-		return "--file=" + shellescape.Quote(file.Name), err
+	head := disk.Head(file.Path(), headBytes)
+	if !strings.Contains(head, "\x00") && !downSection.MatchString(head) || strings.HasPrefix(head, "PGDMP") {
+		return "--file=" + shellescape.Quote(file.Name), nil // psql explains a custom dump, or a file that it cannot read
 	}
 	data, err := study.ReadFile(file.Path(), mostBytes)
 	if err != nil {

@@ -102,9 +102,7 @@ func (e *Engine) call(ctx context.Context, input io.Reader, args ...string) (str
 // buildDockerfile builds a subject's Dockerfile in a folder, as an image with a tag. The build is not
 // timed, since the engine uses its own cache.
 func (e *Engine) buildDockerfile(ctx context.Context, spec place.BuildSpec, dir, tag string) error {
-	if spec.Step != nil {
-		spec.Step("building the Dockerfile of")
-	}
+	spec.Announce("building the Dockerfile of")
 	file := disk.Resolve(dir, spec.Subject.Dockerfile)
 	err := e.host.Hook(ctx, place.HookSpec{
 		Title: "The Dockerfile build of " + spec.Subject.Name,

@@ -45,7 +45,7 @@ type instance struct {
 	cgroup cgroup.Dir
 
 	oomChecked sync.Once
-	oomKilled bool
+	oomKilled  bool
 	// killed is true once the client has reported that SIGKILL ended the container.
 	killed atomic.Bool
 }

@@ -15,9 +15,7 @@ func OfSubject(ctx context.Context, spec place.BuildSpec, built place.Built, sel
 	if len(s.Artifact) == 0 {
 		return Image{}, errors.New("it names no artifact: list under artifact the files that its command needs, or give it an image or a dockerfile")
 	}
-	if spec.Step != nil {
-		spec.Step("making the image of")
-	}
+	spec.Announce("making the image of")
 	return Make(ctx, Spec{Dir: built.Dir, Artifact: s.Artifact, Run: s.Run, Base: s.Base, Tools: spec.Tools, Self: self}, workspace)
 }
 

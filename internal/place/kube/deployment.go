@@ -41,7 +41,7 @@ type deployment struct {
 
 	pods []pod
 	// firstPids gives the first process of each pod.
-	firstPids             []int
+	firstPids          []int
 	routes             []route
 	started            time.Time
 	startup, scaleTime time.Duration

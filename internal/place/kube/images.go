@@ -19,9 +19,7 @@ func (p *Place) Build(ctx context.Context, spec place.BuildSpec) (place.Built, e
 	if err != nil {
 		return built, err
 	}
-	if spec.Step != nil {
-		spec.Step("pushing the image of")
-	}
+	spec.Announce("pushing the image of")
 	// A registry that refuses one image refuses all, so this is no subject's failure.
 	built.Image, err = p.push(ctx, s.Name, img)
 	return built, err

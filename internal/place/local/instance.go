@@ -67,7 +67,7 @@ func (p *Place) StartWithUndo(ctx context.Context, spec place.StartSpec, undo []
 	if !spec.Dependency {
 		in.unpin = p.pinToGenerator()
 	}
-	if in.supervisor, in.scratch, err = p.superviseIn(temporaryFor(spec), spec.Log); err != nil {
+	if in.supervisor, in.scratch, err = p.supervise(temporaryFor(spec), spec.Log); err != nil {
 		in.port.release()
 		in.unpin()
 		return nil, err
@@ -184,7 +184,7 @@ func (in *instance) newFailure(kind result.FailureKind, format string, args ...a
 // exit waits for the instance's end. A command that succeeds may have left its server running, and
 // then it is that server's end which counts.
 func (in *instance) exit() process.Exit {
-	exit, _ := in.supervisor.Exit()
+	exit := in.supervisor.Exit()
 	if exit.Status == 0 && exit.Of == "" && in.spec.Processes == nil {
 		return in.supervisor.LastExit()
 	}

@@ -105,7 +105,7 @@ func (p *Place) runStep(ctx context.Context, step build.Step) (process.Outcome, 
 		return process.Outcome{}, err
 	}
 	defer port.release()
-	supervisor, scratch, err := p.supervise(step.Log)
+	supervisor, scratch, err := p.supervise(os.TempDir(), step.Log)
 	if err != nil {
 		return process.Outcome{}, err
 	}
@@ -117,12 +117,8 @@ func (p *Place) runStep(ctx context.Context, step build.Step) (process.Outcome, 
 	return supervisor.Run(ctx, command, step.Timeout)
 }
 
-// supervise starts a supervisor with a fresh scratch folder, which goes when it does.
-func (p *Place) supervise(log io.Writer) (*process.Supervisor, string, error) {
-	return p.superviseIn(os.TempDir(), log)
-}
-
-func (p *Place) superviseIn(temporary string, log io.Writer) (*process.Supervisor, string, error) {
+// supervise starts a supervisor with a fresh scratch folder inside temporary, which it removes at its end.
+func (p *Place) supervise(temporary string, log io.Writer) (*process.Supervisor, string, error) {
 	// The folder is made only once its supervisor runs, so that a crash never leaves it behind.
 	scratch, err := filepath.Abs(filepath.Join(temporary, "abreast-"+RandomName()))
 	if err != nil {
@@ -183,7 +179,7 @@ func (p *Place) Self() string { return p.self }
 // Workspace makes a folder that lasts until it is released or this process dies. In the second case
 // the command undo, if there is one, is run too.
 func (p *Place) Workspace(undo ...string) (dir string, release func(), err error) {
-	supervisor, dir, err := p.supervise(nil)
+	supervisor, dir, err := p.supervise(os.TempDir(), nil)
 	if err != nil {
 		return "", nil, err
 	}

@@ -35,7 +35,7 @@ func withoutShell(all []footprint) []footprint {
 // total may be off by a hundredth, and takes at most a fiftieth of a core, saved up for ten seconds.
 const (
 	countTolerance = 100
-	countSpacing      = 50
+	countSpacing   = 50
 	countSavings   = 10 * time.Second
 )
 

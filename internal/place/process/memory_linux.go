@@ -53,7 +53,7 @@ func resetPeak(pid int) bool {
 func countPages(all []footprint) (parts []int64, cost time.Duration) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	began := threadCPU()
+	began := readClock(unix.CLOCK_THREAD_CPUTIME_ID)
 	mappings, users := make([][]mapping, len(all)), map[string]int{}
 	for i, f := range all {
 		maps, _ := os.ReadFile(procPath(f.pid, "maps"))
@@ -74,13 +74,7 @@ func countPages(all []footprint) (parts []int64, cost time.Duration) {
 			parts[i] += anonymousShare(f) - f.anonymous
 		}
 	}
-	return parts, threadCPU() - began
-}
-
-func threadCPU() time.Duration {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now)
-	return time.Duration(now.Nano())
+	return parts, readClock(unix.CLOCK_THREAD_CPUTIME_ID) - began
 }
 
 // sameAddressSpace is true between a vfork and its exec, when both processes show the same memory.

@@ -187,10 +187,10 @@ func (s *Supervisor) Start(c Command) (int, time.Time, error) {
 // supervisor runs it if this process dies without calling Close.
 func (s *Supervisor) OnCrash(args ...string) { s.send(order{Undo: args}) }
 
-// Exit waits for the command's end, and says how it ended and how long it ran.
-func (s *Supervisor) Exit() (Exit, time.Duration) {
+// Exit waits for the command's end, and says how it ended.
+func (s *Supervisor) Exit() Exit {
 	<-s.exited
-	return s.exit, s.took
+	return s.exit
 }
 
 // LastExit waits until the whole tree has ended, and says how its last process did.
@@ -247,7 +247,7 @@ func (s *Supervisor) Run(ctx context.Context, c Command, timeout time.Duration) 
 	var outcome Outcome
 	select {
 	case <-s.exited:
-		outcome.Exit, outcome.Took = s.Exit()
+		outcome.Exit, outcome.Took = s.exit, s.took
 	case <-time.After(timeout):
 		outcome.TimedOut = true
 	case <-ctx.Done():

@@ -260,9 +260,11 @@ func killGroup(leader int) {
 
 func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
-func monotonic() time.Duration {
+func monotonic() time.Duration { return readClock(unix.CLOCK_MONOTONIC) }
+
+func readClock(id int32) time.Duration {
 	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
+	_ = unix.ClockGettime(id, &now)
 	return time.Duration(now.Nano())
 }
 
