@@ -48,12 +48,12 @@ func resetPeak(pid int) bool {
 // countPages gives each process its part of the memory of all, and says how much CPU time that took.
 //
 // Only forks share anonymous pages, so the kernel's proportional sizes (PSS) of those add up to the
-// whole. A file's pages may be shared with a rival too, which would make PSS smaller, so each of
+// whole. A file's pages may be shared with another subject too, which would make PSS smaller, so each of
 // those goes in full to the first process that has it. All of this can be read without root.
 func countPages(all []footprint) (parts []int64, cost time.Duration) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	began := threadCPU()
+	began := readClock(unix.CLOCK_THREAD_CPUTIME_ID)
 	mappings, users := make([][]mapping, len(all)), map[string]int{}
 	for i, f := range all {
 		maps, _ := os.ReadFile(procPath(f.pid, "maps"))
@@ -74,13 +74,7 @@ func countPages(all []footprint) (parts []int64, cost time.Duration) {
 			parts[i] += anonymousShare(f) - f.anonymous
 		}
 	}
-	return parts, threadCPU() - began
-}
-
-func threadCPU() time.Duration {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now)
-	return time.Duration(now.Nano())
+	return parts, readClock(unix.CLOCK_THREAD_CPUTIME_ID) - began
 }
 
 // sameAddressSpace is true between a vfork and its exec, when both processes show the same memory.

@@ -8,10 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"sync"
 	"time"
 )
@@ -90,7 +88,7 @@ func (e Exit) String() string {
 	return fmt.Sprintf("ended with exit status %d", e.Status)
 }
 
-// Supervisor is the handle of a supervisor, which runs one command, and any that have a Name.
+// Supervisor is the handle of a supervisor, which runs one main command and any named commands beside it.
 type Supervisor struct {
 	// Log is the command's output, and Tree its processes.
 	Log  *Log
@@ -99,7 +97,7 @@ type Supervisor struct {
 	cmd     *exec.Cmd
 	orders  *os.File
 	started chan event
-	// exit, took and last may be read once exited, or for last empty, is closed.
+	// exit and took may be read once exited is closed, and last once empty is closed.
 	exited, empty chan struct{}
 	exit, last    Exit
 	took          time.Duration
@@ -189,10 +187,10 @@ func (s *Supervisor) Start(c Command) (int, time.Time, error) {
 // supervisor runs it if this process dies without calling Close.
 func (s *Supervisor) OnCrash(args ...string) { s.send(order{Undo: args}) }
 
-// Exit waits for the command's end, and says how it ended and how long it ran.
-func (s *Supervisor) Exit() (Exit, time.Duration) {
+// Exit waits for the command's end, and says how it ended.
+func (s *Supervisor) Exit() Exit {
 	<-s.exited
-	return s.exit, s.took
+	return s.exit
 }
 
 // LastExit waits until the whole tree has ended, and says how its last process did.
@@ -249,7 +247,7 @@ func (s *Supervisor) Run(ctx context.Context, c Command, timeout time.Duration) 
 	var outcome Outcome
 	select {
 	case <-s.exited:
-		outcome.Exit, outcome.Took = s.Exit()
+		outcome.Exit, outcome.Took = s.exit, s.took
 	case <-time.After(timeout):
 		outcome.TimedOut = true
 	case <-ctx.Done():
@@ -260,18 +258,4 @@ func (s *Supervisor) Run(ctx context.Context, c Command, timeout time.Duration) 
 		return outcome, ctx.Err()
 	}
 	return outcome, err
-}
-
-// RemoveAll removes a folder, even where it holds read-only ones, as Go's module cache does.
-func RemoveAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

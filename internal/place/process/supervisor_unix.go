@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"abreast/internal/disk"
 )
 
 // RunHelper makes this process a supervisor if args, those after the program's name, ask for one.
@@ -56,7 +58,7 @@ func supervise(scratch string) {
 	orders, events, log := json.NewDecoder(inherited(3)), json.NewEncoder(inherited(4)), inherited(5)
 	k := newKeeper()
 	// Only the end of the orders ends a supervisor. Signals are caught rather than ignored, since
-	// the command would inherit an ignoring.
+	// the command would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE)
 	var reporting sync.Mutex
 	report := func(e event) {
@@ -104,7 +106,7 @@ func supervise(scratch string) {
 		_ = exec.CommandContext(ctx, undo[0], undo[1:]...).Run()
 	}
 	if scratch != "" {
-		_ = RemoveAll(scratch)
+		_ = disk.RemoveAll(scratch)
 	}
 }
 
@@ -258,9 +260,11 @@ func killGroup(leader int) {
 
 func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
-func monotonic() time.Duration {
+func monotonic() time.Duration { return readClock(unix.CLOCK_MONOTONIC) }
+
+func readClock(id int32) time.Duration {
 	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
+	_ = unix.ClockGettime(id, &now)
 	return time.Duration(now.Nano())
 }
 
