@@ -2,6 +2,7 @@ package build
 
 import (
 	"context"
+	"encoding/hex"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -24,6 +25,12 @@ type marker struct {
 	// Dir is the subject's folder, relative to the entry.
 	Dir  string        `json:"dir"`
 	Time time.Duration `json:"nanoseconds"`
+}
+
+// isCacheEntry tells an entry, which is named by a hash, from a project's folder such as uv beside uv.lock.
+func isCacheEntry(dir string) bool {
+	_, err := hex.DecodeString(filepath.Base(dir))
+	return err == nil && disk.Exists(dir+".lock")
 }
 
 // entry returns the cache's entry for a key, and calls fill to make it if there is none. It is made at its

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -77,7 +78,9 @@ func (j *job) findCode(ctx context.Context, roots []string, files map[string]boo
 					for _, record := range slices.DeleteFunc(records, func(r string) bool { return !installRecord.MatchString(r) }) {
 						files[record] = true
 						if m := localInstall.FindStringSubmatch(disk.Text(filepath.Dir(record), "direct_url.json")); m != nil {
-							roots = lists.AppendNew(roots, m[1])
+							if project, err := url.PathUnescape(m[1]); err == nil {
+								roots = lists.AppendNew(roots, project)
+							}
 						}
 					}
 				}

@@ -8,8 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"abreast/internal/build"
 	"abreast/internal/needtest"
 	"abreast/internal/study"
+	"abreast/internal/toolchain"
 )
 
 // The Go programs here import nothing, and are not linked, so that no standard library is compiled.
@@ -75,5 +77,26 @@ func TestTheSourceOfASubjectWithNoBuildIsItsCodeAndSettings(t *testing.T) {
 		if changed := b.build(s).Source != before; changed != strings.Contains(code, name) {
 			t.Errorf("after an edit to %s, the source has changed: %t", name, changed)
 		}
+	}
+}
+
+func TestAnEditablePackageIsSourceWhateverItsPath(t *testing.T) {
+	const installed = "app/.venv/lib/python3/site-packages/lib.dist-info/"
+	b, lib := newBuilder(t), files{"lib.py": "1"}.writeTo(t, filepath.Join(t.TempDir(), "my lib"))
+	s := study.Subject{Run: "python3 -m shop", Dir: project(t, files{
+		"app/.venv/pyvenv.cfg": "", installed + "METADATA": "",
+		installed + "direct_url.json": `{"url": "file://` + strings.ReplaceAll(lib, " ", "%20") + `"}`,
+	})}
+	before := b.build(s).Source
+	if (files{"lib.py": "2"}).writeTo(t, lib); b.build(s).Source == before {
+		t.Error("an edit to the package left the source as it was")
+	}
+}
+
+func TestAFolderThatIsNamedLikeALockFileGetsItsEnvironment(t *testing.T) {
+	dir := files{"uv.lock": "", "uv/.venv/pyvenv.cfg": ""}.writeTo(t, t.TempDir())
+	tools := build.Activated(toolchain.Set{}, &study.Subject{Fetch: "python3 -m venv .venv"}, filepath.Join(dir, "uv"))
+	if want := filepath.Join(dir, "uv/.venv"); tools.Vars["VIRTUAL_ENV"] != want {
+		t.Errorf("got %v, want %s", tools.Vars, want)
 	}
 }

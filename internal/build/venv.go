@@ -20,7 +20,7 @@ func Activated(tools toolchain.Set, s *study.Subject, dir string) toolchain.Set 
 	if !MakesVenv(s.Fetch + "\n" + s.Build) {
 		return tools
 	}
-	for ; dir != filepath.Dir(dir) && !disk.Exists(dir+".lock"); dir = filepath.Dir(dir) { // up to the cache's entry
+	for ; dir != filepath.Dir(dir) && !isCacheEntry(dir); dir = filepath.Dir(dir) {
 		for _, name := range []string{".venv", "venv"} {
 			if venv := filepath.Join(dir, name); disk.Exists(venv, "pyvenv.cfg") {
 				tools.Path = append([]string{filepath.Join(venv, "bin")}, tools.Path...)
