@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -95,7 +96,7 @@ func (a *analysis) gate(comparisons []gated) *Gate {
 		if len(by[GateUnclear]) > 0 {
 			why = a.describeChecks(slices.DeleteFunc(by[GateUnclear], func(c GateCheck) bool { return checked[c.Subject] && gaps == "" }))
 		}
-		g.Outcome, g.Sentence = GateUnclear, "The gate could check nothing: "+why+"."
+		g.Outcome, g.Sentence = GateUnclear, "The gate could check nothing: "+cmp.Or(why, "no gated metric was measured")+"."
 	case len(by[GateUnclear]) > 0:
 		g.Outcome, g.Sentence = GateUnclear, "The gate cannot rule a regression out: "+a.describeChecks(by[GateUnclear])+". "+sensitivity(g.Checks)
 	case gaps != "":

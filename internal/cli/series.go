@@ -76,7 +76,7 @@ func (s *series) say(format string, args ...any) {
 }
 
 // conclude prints the series' answer, and saves it beside the runs.
-func (s *series) conclude(answer report.Answer, asJSON bool) error {
+func (s *series) conclude(answer report.Conclusion, asJSON bool) error {
 	files, err := answer.Files()
 	for name, data := range files {
 		if err == nil {

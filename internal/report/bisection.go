@@ -21,7 +21,7 @@ type bisection struct {
 }
 
 // Bisection answers in a line, shows the commits that were tried, and says what to do.
-func Bisection(r *bisect.Result, latest Input) Answer {
+func Bisection(r *bisect.Result, latest Input) Conclusion {
 	b := bisection{r, latest}
 	blocks := b.answer()
 	if len(r.Steps) > 1 {
@@ -31,7 +31,7 @@ func Bisection(r *bisect.Result, latest Input) Answer {
 	for _, advice := range b.advice() {
 		blocks = append(blocks, doc.Say(doc.Plain, advice))
 	}
-	return Answer{"bisect", r, blocks}
+	return Conclusion{"bisect", r, blocks}
 }
 
 func (b bisection) suspect() bisect.Commit { return b.Suspects[len(b.Suspects)-1] }

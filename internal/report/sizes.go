@@ -12,7 +12,7 @@ import (
 )
 
 // Sizes answers in a line, shows what each subject needs beside what was measured, and says what was scaled.
-func Sizes(r *sizing.Result, run Input) Answer {
+func Sizes(r *sizing.Result, run Input) Conclusion {
 	sized := slices.DeleteFunc(slices.Clone(r.Sizes), func(s sizing.Size) bool { return s.Cores == nil })
 	blocks := []doc.Block{sizeLine(r, sized)}
 	if len(sized) > 0 {
@@ -28,7 +28,7 @@ func Sizes(r *sizing.Result, run Input) Answer {
 	if caveat := newView(run).caveat(); caveat != nil {
 		blocks = append(blocks, caveat)
 	}
-	return Answer{"size", r, append(blocks, doc.Say(doc.Plain, "The searches behind this: abreast report "+r.Results))}
+	return Conclusion{"size", r, append(blocks, doc.Say(doc.Plain, "The searches behind this: abreast report "+r.Results))}
 }
 
 // sizeCell names a size's cell, where there are several.
