@@ -100,8 +100,8 @@ func (o *phaseObserver) End(_ context.Context, into *result.Trial) error {
 }
 
 // throughPhases measures a load with phases. A death that follows a planned fault is its result, and no failure.
-func (t *Trial) throughPhases(ctx context.Context) error {
-	err := t.loadWhole(ctx, load.Whole(t.cell.Pacing))
+func throughPhases(ctx context.Context, t *Trial) error {
+	err := loadWhole(ctx, t, load.Whole(t.cell.Pacing))
 	if l := t.Record.Load; deathIn(err) != nil && l != nil && l.FaultsBegan() {
 		t.Record.Crash, l.Seconds, err = deathIn(err), t.cell.Pacing.Duration.Seconds(), nil
 	}

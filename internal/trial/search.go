@@ -123,7 +123,7 @@ func (t *Trial) rampToFailure(ctx context.Context) error {
 	if burst.StopOn = t.cell.Thresholds; burst.StopOn == nil {
 		burst.StopOn = []result.Threshold{{Text: "errors < 1%", Metric: "error_rate", Op: "<", Limit: 0.01}}
 	}
-	err := t.loadWhole(ctx, burst)
+	err := loadWhole(ctx, t, burst)
 	t.Record.Breakpoint = &result.Breakpoint{Connections: t.last.Held, Broke: t.last.Broke}
 	if failure := deathIn(err); failure != nil {
 		t.Record.Breakpoint.Broke, err = failure.Message, nil

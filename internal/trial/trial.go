@@ -133,7 +133,7 @@ func (t *Trial) Turn(ctx context.Context, slice time.Duration) error {
 	case model.Breakpoint:
 		return t.rampToFailure(ctx)
 	case model.Phased:
-		return t.throughPhases(ctx)
+		return throughPhases(ctx, t)
 	}
 	burst := load.Whole(t.cell.Pacing)
 	burst.Duration, burst.Slice, t.Record.SliceSeconds = cmp.Or(slice, burst.Duration), slice > 0, slice.Seconds()
@@ -210,7 +210,7 @@ func (t *Trial) endWindow(ctx context.Context, into *result.Trial) error {
 }
 
 // loadWhole measures a window in one burst, and records its figures even if the subject dies.
-func (t *Trial) loadWhole(ctx context.Context, burst load.Burst) error {
+func loadWhole(ctx context.Context, t *Trial, burst load.Burst) error {
 	err := t.burst(ctx, burst, false)
 	if err == nil || deathIn(err) != nil {
 		err = cmp.Or(err, t.endWindow(ctx, &t.Record))
