@@ -20,6 +20,8 @@ type profiles struct {
 // shares are the parts of one profile. Each map adds up to 1.
 type shares struct {
 	seconds float64
+	// unnamed is the share of code that has no symbols, and no caller that gives it a group.
+	unnamed float64
 	groups  map[cpugroup.Group]float64
 	// functions is keyed by cpugroup.Identity.
 	functions map[string]float64
@@ -40,7 +42,11 @@ func (p *profiles) of(t *result.Trial) *shares {
 		s.seconds += stack.Seconds
 	}
 	for _, stack := range t.Profile.Stacks {
-		s.groups[p.OfStack(stack.Frames)] += stack.Seconds / s.seconds
+		group := p.OfStack(stack.Frames)
+		s.groups[group] += stack.Seconds / s.seconds
+		if group == cpugroup.Other && stack.Frames[len(stack.Frames)-1].Function == result.FrameUnknown {
+			s.unnamed += stack.Seconds / s.seconds
+		}
 		s.functions[cpugroup.Identity(stack.Frames[p.Charged(stack.Frames)])] += stack.Seconds / s.seconds
 	}
 	p.shares[t] = s
@@ -102,9 +108,17 @@ func figuresOf(trials []*result.Trial, of func(*result.Trial) float64) (figures 
 	return figures
 }
 
+// groups compares the groups, unless a subject has much code without symbols. That may belong to any
+// group, each of which would then seem to cost the subject less than it does.
 func (p *profiles) groups(r *rounds) (costs []*cost) {
+	const mostUnnamed = 0.25
 	if r == nil {
 		return nil
+	}
+	for _, trials := range r.trials {
+		if figuresOf(trials, func(t *result.Trial) float64 { return p.of(t).unnamed }).Mean() > mostUnnamed {
+			return nil
+		}
 	}
 	for _, group := range cpugroup.All {
 		c := r.compareCPU(Explanation{Kind: KindGroup, Name: string(group)}, func(t *result.Trial) float64 { return p.of(t).groups[group] * cpuOf(t) })

@@ -192,6 +192,14 @@ func TestProgramsThatShareNoFunctionAreComparedByGroup(t *testing.T) {
 	}
 }
 
+func TestAProgramWithoutSymbolsSavesNothingInAnyGroup(t *testing.T) {
+	record := profiled(rand.New(rand.NewPCG(5, 5)), 6, shop(), program{"[unknown]": 150, "[unknown] [kernel]": 40})
+	record.Run.Revisions = false
+	if groups := moved(analyse(t, record), KindGroup); len(groups) > 0 {
+		t.Errorf("these groups moved: %+v", groups)
+	}
+}
+
 func TestCountersNameWhatMoved(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(*result.Trial)

@@ -4,6 +4,7 @@ package profile
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	pprof "github.com/google/pprof/profile"
@@ -31,6 +32,17 @@ type Profile struct {
 	Overhead time.Duration
 	// Missing says why a process has no stacks, and what would give it some. It is nil where all have.
 	Missing error
+}
+
+// LacksSymbols reports whether over a third of the time went to stacks in which no function has a name.
+func (p *Profile) LacksSymbols() bool {
+	var unnamed, all time.Duration
+	for _, s := range p.Stacks {
+		if all += s.CPU; !slices.ContainsFunc(s.Frames, func(f stack.Frame) bool { return f.Function != result.FrameUnknown }) {
+			unnamed += s.CPU
+		}
+	}
+	return unnamed > all/3
 }
 
 // Stack is the CPU time of one call path, which has the leaf first.

@@ -184,6 +184,9 @@ func (p *profiling) save(ctx context.Context, record *result.Profile) error {
 	}
 	if taken.Missing != nil {
 		record.Missing = fmt.Sprintf("A process of %s has no profile, since %v.", p.Record.Subject, taken.Missing)
+	} else if taken.LacksSymbols() {
+		record.Missing = fmt.Sprintf("Much of the code of %s has no symbols, so its profile says little: do not strip or pack it, "+
+			"and build a native image with -g.", p.Record.Subject)
 	}
 	return env.SaveProfile(record.File, data)
 }

@@ -33,6 +33,8 @@ func TestStacksGetTheirGroupAndTheirFunction(t *testing.T) {
 		{"runtime.mcall > runtime.schedule > runtime.nanotime", Scheduler, "runtime.nanotime"},
 		{"java.lang.Thread.run > org.apache.catalina.Valve.invoke > com.acme.Api.get > com.fasterxml.jackson.Mapper.write > java.util.Arrays.copyOf", JSON, "com.acme.Api.get"},
 		{"java.lang.Thread.run > sun.net.httpserver.ServerImpl$Exchange.run > java.lang.String.split", HTTP, "java.lang.String.split"},
+		{"org.eclipse.jetty.Server.handle > org.http4k.core.UriTemplate.matches > kotlin.text.Regex.replace", HTTP, "kotlin.text.Regex.replace"},
+		{"shop.Store.add > app.cash.sqldelight.driver.jdbc.JdbcDriver.execute", Database, "shop.Store.add"},
 		{"emit in node:events > handle in /app/node_modules/express/lib/router.js > price in /app/price.js > RegExp: ^a+", Own, "price"},
 		{"parserOnIncoming in node:_http_server > emit in node:events", HTTP, "emit"},
 		{"get in /app/views.py > execute in /app/.venv/lib/python3.11/site-packages/django/db/backends/utils.py", Database, "get"},
