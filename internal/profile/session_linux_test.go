@@ -60,6 +60,16 @@ func sampleFor(t *testing.T, profiler *Profiler, target Target, cpu time.Duratio
 	return session.End(t.Context())
 }
 
+// installedJavas lists every JDK that can be found, since each release moves some of what is read.
+func installedJavas() []string {
+	javas, _ := filepath.Glob("/usr/lib/jvm/*/bin/java")
+	for i := range javas {
+		javas[i], _ = filepath.EvalSymlinks(javas[i])
+	}
+	slices.Sort(javas)
+	return slices.Compact(javas)
+}
+
 func TestEveryRuntimeIsProfiledInProportion(t *testing.T) {
 	needtest.FullRun(t, "it samples real programs")
 	type program struct{ name, needs, command, prefix, file string }
@@ -73,13 +83,7 @@ func TestEveryRuntimeIsProfiledInProportion(t *testing.T) {
 		{"python", "python3", "exec python3 burn.py", "burn.", "burn.py"},
 		{"interpreted java", "java", "exec java -Xint -Dwarmup=0 -cp $CLASSES Burn", "Burn.", "Burn.java"},
 	}
-	// Each release moves some of what is read, so every JDK and Python that can be found is tried.
-	javas, _ := filepath.Glob("/usr/lib/jvm/*/bin/java")
-	for i := range javas {
-		javas[i], _ = filepath.EvalSymlinks(javas[i])
-	}
-	slices.Sort(javas)
-	for _, path := range slices.Concat(slices.Compact(javas), filepath.SplitList(os.Getenv("ABREAST_TEST_RUNTIMES"))) {
+	for _, path := range slices.Concat(installedJavas(), filepath.SplitList(os.Getenv("ABREAST_TEST_RUNTIMES"))) {
 		if filepath.Base(path) == "java" {
 			programs = append(programs, program{path, path, "exec " + path + " -cp $CLASSES Burn", "Burn.", "Burn.java"})
 		} else {
@@ -126,6 +130,25 @@ func checkBurn(t *testing.T, taken *Profile, prefix, file string) {
 		if share, want := self[prefix+name]/sum, float64(i+1)/6; math.Abs(share-want) > 0.125 {
 			t.Errorf("%s: %s has %.2f of their time, want %.2f", taken.Profiler, name, share, want)
 		}
+	}
+}
+
+func TestAnIntrinsicCountsForItsCaller(t *testing.T) {
+	needtest.FullRun(t, "it starts a JVM")
+	for _, java := range append(installedJavas(), needtest.Program(t, "java")) {
+		t.Run(java, func(t *testing.T) {
+			_, target := start(t, "exec "+java+" -Xbatch -XX:-TieredCompilation -XX:CompileCommand=quiet -XX:CompileCommand=dontinline,Checksum::* Checksum.java")
+			taken, err := sampleFor(t, &Profiler{}, target, 300*time.Millisecond)
+			if err != nil {
+				t.Fatal(err)
+			}
+			charged := slices.DeleteFunc(slices.Clone(taken.Stacks), func(s Stack) bool {
+				return !slices.ContainsFunc(s.Frames, func(f stack.Frame) bool { return f.Function == "Checksum.sum" })
+			})
+			if total(charged) < total(taken.Stacks)/2 {
+				t.Errorf("Checksum.sum has %s of %s", total(charged), total(taken.Stacks))
+			}
+		})
 	}
 }
 

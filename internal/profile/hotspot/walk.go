@@ -27,7 +27,7 @@ func (vm *VM) Stack(s *stack.Sample) (frames []*stack.Frame) {
 	}
 	for n := 0; n < stack.MostFrames; n++ {
 		site := vm.siteAt(p.ip)
-		if site == nil || !site.afterCall {
+		if site == nil || !site.afterCall && n > 0 { // leaveTop vouches for the first
 			break
 		}
 		if !site.interpreter {
@@ -70,8 +70,15 @@ func (vm *VM) leaveTop(s *stack.Sample, top *site) position {
 			tries = append(tries, above(s, fp+2*stack.Word))
 		}
 	}
+	// A call to an intrinsic's stub, or to some C functions, is no safepoint, so no table lists where it returns to.
+	// The frame above has to confirm it. To pass it over would find a stale address in that frame's unused slots.
+	returnsFromLeaf := func(p position) bool {
+		site := vm.siteAt(p.ip)
+		return (top == nil || top.method == nil) && site != nil && site.method != nil && p.ip >= site.complete &&
+			returnsThere(above(s, p.sp+site.frameSize))
+	}
 	for _, p := range tries {
-		if returnsThere(p) {
+		if returnsThere(p) || returnsFromLeaf(p) {
 			return p
 		}
 	}
