@@ -177,7 +177,11 @@ func waitingOf(t *result.Trial) float64 {
 	if t.Counters != nil && t.Counters.BusiestSeconds > 0 && t.Usage.Cores > 0 {
 		busy = max(busy/t.Usage.Cores, t.Counters.BusiestSeconds)
 	}
-	queueing := min(busy/t.Load.Seconds, 1)
+	queueing := busy / t.Load.Seconds
+	// The requests of a saturated subject also queue while other programs have its core.
+	if share := busy / t.AvailableSeconds(); share >= result.SaturatedSubject {
+		queueing = min(share, 1)
+	}
 	if connections := float64(t.Load.Connections.Planned); t.Load.Pace == nil && connections > 0 {
 		queueing *= (connections - 1) / connections
 	}

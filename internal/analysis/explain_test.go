@@ -232,3 +232,15 @@ func TestCountersNameWhatMoved(t *testing.T) {
 		}
 	}
 }
+
+func TestASaturatedSubjectOnABusyMachineWaitsForNothingElse(t *testing.T) {
+	trial := &study(1, "a").Trials[0]
+	trial.Usage.CPUSeconds, trial.Usage.Cores = 0.4*trial.Load.Seconds, 1
+	if share := waitingOf(trial) / latencyOfTrial(trial); share < 0.5 {
+		t.Errorf("on a quiet machine, where it is mostly idle, it waits for %.2f of its latency", share)
+	}
+	trial.Machine = &result.Machine{Other: 0.6}
+	if share := waitingOf(trial) / latencyOfTrial(trial); share > 0.1 {
+		t.Errorf("it waits for %.2f of its latency", share)
+	}
+}
