@@ -50,9 +50,12 @@ func (c *Classifier) OfFrame(frame *result.Frame) Group {
 }
 
 // OfStack is the group of the innermost frame that has one. So a copy counts for the code that asked for it.
+// All that a collector's or a compiler's thread does outside the kernel is of that group.
 func (c *Classifier) OfStack(frames []*result.Frame) Group {
 	for _, frame := range slices.Backward(frames) {
-		if group := c.OfFrame(frame); group != Other {
+		if group := c.OfFrame(frame); group != Kernel && ofRuntimeThread(frames) {
+			return c.OfFrame(frames[0])
+		} else if group != Other {
 			return group
 		}
 	}
@@ -62,6 +65,9 @@ func (c *Classifier) OfStack(frames []*result.Frame) Group {
 // Charged is the index of the frame that answers for a stack's time: the innermost that is the service's own,
 // since that is the code which its authors can change, or else the innermost that is a named function.
 func (c *Classifier) Charged(frames []*result.Frame) int {
+	if ofRuntimeThread(frames) {
+		return 0
+	}
 	named := -1
 	for i, frame := range slices.Backward(frames) {
 		if c.OfFrame(frame) == Own {
@@ -72,6 +78,11 @@ func (c *Classifier) Charged(frames []*result.Frame) int {
 		}
 	}
 	return max(named, 0)
+}
+
+// ofRuntimeThread reports whether a stack is that of a thread which runs none of the service's code.
+func ofRuntimeThread(frames []*result.Frame) bool {
+	return len(frames) > 0 && (frames[0].Function == result.FrameCollector || frames[0].Function == result.FrameCompiler)
 }
 
 // Identity tells a function from all others, and is the same in two revisions. It is the function's name, save in

@@ -43,6 +43,10 @@ func TestStacksGetTheirGroupAndTheirFunction(t *testing.T) {
 		{"tokio::runtime::task::poll > <hyper::proto::Conn as core::future::Future>::poll > shop::price > malloc in /lib/libc.so.6", Collector, "shop::price"},
 		{"[unknown] in /app/server > [unknown]", Other, "[unknown]"},
 		{"[collector] > [kernel]", Kernel, "[collector]"},
+		{"[collector] > VMThread::run > DefNewGeneration::collect", Collector, "[collector]"},
+		{"[compiler] > Compile::Code_Gen > PhaseChaitin::Split", Compiler, "[compiler]"},
+		{"[compiler] > Arena::grow > malloc in /lib/libc.so.6", Compiler, "[compiler]"},
+		{"shop.Api.get > java.lang.Throwable.fillInStackTrace > JVM_FillInStackTrace in /jdk/lib/server/libjvm.so", Own, "shop.Api.get"},
 	} {
 		var classifier Classifier
 		frames := stack(c.stack)

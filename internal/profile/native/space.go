@@ -4,6 +4,7 @@ package native
 import (
 	"encoding/binary"
 	"fmt"
+	"regexp"
 	"runtime"
 	"sort"
 	"strings"
@@ -74,6 +75,8 @@ func (s *Space) Exports(name string, worth func(path string) bool) func(name str
 	return nil
 }
 
+var sharedLibrary = regexp.MustCompile(`\.so(?:\.[\d.]+)?(?: \(deleted\))?$`)
+
 // Name gives the calls that are under way at an address, the innermost inlined one first.
 func (s *Space) Name(address uint64) []stack.Frame {
 	frames, known := s.named[address]
@@ -84,6 +87,10 @@ func (s *Space) Name(address uint64) []stack.Frame {
 	if m := s.find(address); m != nil {
 		f := s.files.open(m.path)
 		frames, unknown.File = f.name(address-f.bias(m)), m.path
+		// A symbol table names no source file, and a function without one would pass for the service's own.
+		if len(frames) == 1 && frames[0].File == "" && sharedLibrary.MatchString(m.path) {
+			frames[0].File = m.path
+		}
 	}
 	if frames == nil {
 		frames = []stack.Frame{unknown}
