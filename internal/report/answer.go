@@ -186,8 +186,8 @@ func (v *view) rankingAnswer() answer {
 			clauses = append(clauses, winner+v.where(won[winner], len(leading)))
 		}
 		out.line = lists.And(clauses)
-	case len(top) > 0 && len(top) < len(v.Standings):
-		out.line = someNames(top) + " tie as " + best
+	case len(top) > 0 && len(top) < len(v.Standings): // They may be far apart, so this is no tie.
+		out.line = "One of " + someNames(top) + " is " + best
 	case !slices.ContainsFunc(v.Verdicts, func(o analysis.OverallVerdict) bool { return o.Verdict != analysis.Same }):
 		return answer{doc.Plain, "same", "All are the same as " + v.Verdicts[0].Baseline + ", to within " + number.Percent(v.Margin) + "."}
 	default:

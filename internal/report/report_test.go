@@ -143,6 +143,19 @@ func TestVoidFigureIsNoWin(t *testing.T) {
 	}
 }
 
+func TestLeadersThatCannotBeToldApartAreNotCalledEqual(t *testing.T) {
+	record := makeRecord([]madeUp{{"a", 1, 14, 6}, {"b", 1, 14, 6}, {"slow", 0.01, 14, 6}}, 4, closed("get"))
+	for _, trial := range record.Trials {
+		if trial.Subject == "b" && trial.Round%2 == 0 {
+			trial.Load.OK *= 2
+		}
+	}
+	text := written(t, "text", inputOf(record))
+	if !regexp.MustCompile(`One of (a and b|b and a) is the fastest\.`).MatchString(text) {
+		t.Error(text)
+	}
+}
+
 func TestFilesLinkToTheirCharts(t *testing.T) {
 	link := regexp.MustCompile(`\]\((charts/\d+\.svg)\)`)
 	for _, name := range []string{"small", "full", "shapes", "markup", "one-subject"} {
