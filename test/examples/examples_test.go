@@ -22,7 +22,6 @@ var elsewhere = map[string]string{
 	"test/run":                           "it runs this test",
 	"sudo apt-get install":               "it changes the machine",
 	"go install github.com/":             "it changes the machine",
-	"go run ./tools/":                    "it measures for minutes or rewrites a page; each tool has tests of its own",
 	"systemd-run":                        "it needs systemd; test/cluster delegates a cgroup by hand",
 	"abreast run logging --on container": "it needs an engine; test/cluster runs Podman in its guest",
 }
@@ -78,6 +77,10 @@ func reasonToLeave(script string) string {
 }
 
 func (p *project) run(t *testing.T, dir string, e example) {
+	if strings.HasPrefix(e.script, toolPrefix) {
+		runTool(t, e.script)
+		return
+	}
 	file := filepath.Join(dir, study.FileName)
 	if e.study != "" {
 		must(t, os.WriteFile(file, []byte(p.addresses.Replace(e.study)), 0o600))

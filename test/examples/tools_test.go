@@ -1,0 +1,40 @@
+//go:build linux
+
+package examples_test
+
+import (
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"abreast/internal/needtest"
+)
+
+const toolPrefix = "go run ./tools/"
+
+// runTool runs an example of the repository's own tools, on the least work, and on a copy of the page that it writes.
+func runTool(t *testing.T, script string) {
+	copies := t.TempDir()
+	must(t, os.CopyFS(filepath.Join(copies, "docs"), os.DirFS(filepath.Join(root, "docs"))))
+	must(t, os.CopyFS(filepath.Join(copies, "runs/strings"), os.DirFS(filepath.Join(root, "test/commands/testdata/format1"))))
+	tool, args, _ := strings.Cut(strings.TrimPrefix(script, toolPrefix), " ")
+	switch tool {
+	case "calibrate":
+		args = strings.TrimSuffix(args, " identical") + " -identical-runs 1 identical"
+	case "peers":
+		needtest.Program(t, "wrk")
+		needtest.Program(t, "k6")
+		if _, err := exec.LookPath("/usr/sbin/nginx"); err != nil {
+			needtest.Program(t, "nginx")
+		}
+		// The other parts need peers that only speed.md installs, and quick figures are never written.
+		args = "-quick " + cmp.Or(strings.TrimPrefix(args, "-write "), "wrk")
+	case "results":
+		args = "-page docs/results.md " + args
+	}
+	args = strings.NewReplacer("docs/", `"$1"/docs/`, "runs/", `"$1"/runs/`).Replace(args)
+	shell(t, root, toolPrefix+tool+" "+args, copies)
+}
