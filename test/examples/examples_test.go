@@ -42,6 +42,8 @@ abreast() {
 
 var (
 	ofBuiltin = regexp.MustCompile(`^abreast (?:run|image) (strings|logging|relay|expenses|users|chain|rpc)\b`)
+	// The one round of a shortened run cannot have a budget.
+	budget = regexp.MustCompile(` --budget \S+`)
 	// So short a load may break a threshold or miss a rate, which is status 1. It must not answer wrongly.
 	wrongAnswers = regexp.MustCompile(`failed-requests|unequal-answers|unequal-calls|lost-messages`)
 )
@@ -86,6 +88,7 @@ func (p *project) run(t *testing.T, dir string, e example) {
 		must(t, os.WriteFile(file, []byte(p.addresses.Replace(e.study)), 0o600))
 	}
 	script := strings.Replace(e.script, "go run ./cmd/abreast", "abreast", 1)
+	script = budget.ReplaceAllString(script, "")
 	if strings.HasPrefix(script, "abreast init") {
 		must(t, os.RemoveAll(file))
 	}
