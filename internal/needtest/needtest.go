@@ -25,6 +25,15 @@ func Program(tb testing.TB, name string) string {
 	return path
 }
 
+// Daemon is Program for a server that may lie in /usr/sbin, which Debian puts only on root's PATH.
+func Daemon(tb testing.TB, name string) string {
+	tb.Helper()
+	if path, err := exec.LookPath("/usr/sbin/" + name); err == nil {
+		return path
+	}
+	return Program(tb, name)
+}
+
 // Missing ends a test that lacks something that it needs.
 func Missing(tb testing.TB, why string) {
 	tb.Helper()

@@ -108,10 +108,7 @@ func TestCountsAreThoseOfAWebSocketServerInPython(t *testing.T) {
 }
 
 func TestCountsAreThoseOfNginxOverHTTP2(t *testing.T) {
-	nginx, dir := "/usr/sbin/nginx", t.TempDir()
-	if _, err := os.Stat(nginx); err != nil {
-		nginx = needtest.Program(t, "nginx")
-	}
+	nginx, dir := needtest.Daemon(t, "nginx"), t.TempDir()
 	addr := otherMakersServer(t, func(port string) []string {
 		return []string{nginx, "-p", dir, "-e", "stderr", "-c", fileOf(t, `daemon off; master_process off; pid pid; events {}
 http {

@@ -5,7 +5,6 @@ package examples_test
 import (
 	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -27,9 +26,7 @@ func runTool(t *testing.T, script string) {
 	case "peers":
 		needtest.Program(t, "wrk")
 		needtest.Program(t, "k6")
-		if _, err := exec.LookPath("/usr/sbin/nginx"); err != nil {
-			needtest.Program(t, "nginx")
-		}
+		needtest.Daemon(t, "nginx")
 		// The other parts need peers that only speed.md installs, and quick figures are never written.
 		args = "-quick " + cmp.Or(strings.TrimPrefix(args, "-write "), "wrk")
 	case "results":
