@@ -35,3 +35,6 @@ const (
 	// FrameUnseen is always alone: the time of the processes and threads that could not be sampled.
 	FrameUnseen = "[unseen]"
 )
+
+// SharedLibrary is the pattern of a frame's file that is a shared library, and not a source file.
+const SharedLibrary = `\.so(?:\.[\d.]+)?$`

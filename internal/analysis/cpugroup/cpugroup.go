@@ -52,10 +52,11 @@ func (c *Classifier) OfFrame(frame *result.Frame) Group {
 // OfStack is the group of the innermost frame that has one. So a copy counts for the code that asked for it.
 // All that a collector's or a compiler's thread does outside the kernel is of that group.
 func (c *Classifier) OfStack(frames []*result.Frame) Group {
+	if ofRuntimeThread(frames) && c.OfFrame(frames[len(frames)-1]) != Kernel {
+		return c.OfFrame(frames[0])
+	}
 	for _, frame := range slices.Backward(frames) {
-		if group := c.OfFrame(frame); group != Kernel && ofRuntimeThread(frames) {
-			return c.OfFrame(frames[0])
-		} else if group != Other {
+		if group := c.OfFrame(frame); group != Other {
 			return group
 		}
 	}

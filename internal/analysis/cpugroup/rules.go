@@ -3,6 +3,8 @@ package cpugroup
 import (
 	"regexp"
 	"strings"
+
+	"abreast/internal/result"
 )
 
 // rule puts a frame into a group by the start of its function's name, or by a part of its file's path.
@@ -70,7 +72,7 @@ var rules = []rule{
 		org\.(?:apache|springframework|jboss|eclipse|graalvm|glassfish)\. \S*\$\$Lambda
 		(?:core|std|alloc|tokio\w*|futures\w*|mio|bytes|hashbrown|serde):: _ \( RegExp:
 		(?:mem(?:cpy|move|set|cmp|chr)|str(?:len|cmp))$`),
-		regexp.MustCompile(anyOf(`node_modules/ -packages/ lib/python3 ^<frozen ^node: @v\d (?:^|/)vendor/ ^/rustc/ \.cargo/registry/ \.so(?:\.[\d.]+)?$ ^\[ \.s$`))},
+		regexp.MustCompile(anyOf(`node_modules/ -packages/ lib/python3 ^<frozen ^node: @v\d (?:^|/)vendor/ ^/rustc/ \.cargo/registry/ ^\[ \.s$ ` + result.SharedLibrary))},
 }
 
 var scriptFile = regexp.MustCompile(`\.(?:py|[cm]?[jt]sx?)$`)

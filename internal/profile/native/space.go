@@ -75,7 +75,7 @@ func (s *Space) Exports(name string, worth func(path string) bool) func(name str
 	return nil
 }
 
-var sharedLibrary = regexp.MustCompile(`\.so(?:\.[\d.]+)?(?: \(deleted\))?$`)
+var sharedLibrary = regexp.MustCompile(result.SharedLibrary)
 
 // Name gives the calls that are under way at an address, the innermost inlined one first.
 func (s *Space) Name(address uint64) []stack.Frame {
