@@ -24,6 +24,8 @@ type Outcome struct {
 	CPU, DependencyCPU time.Duration
 	// Crowded is true while another subject is up. Changing it has no effect.
 	Crowded bool
+	// Closed counts the generators that have closed their connections to the subject. Changing it has no effect.
+	Closed int
 	// Mean and Max are latencies.
 	Mean, Max time.Duration
 }
@@ -63,9 +65,15 @@ type generator struct {
 	load  *result.Load
 }
 
-func (g *generator) Vars() map[string]string     { return nil }
-func (g *generator) Begin(context.Context)       {}
-func (g *generator) Close(context.Context) error { return nil }
+func (g *generator) Vars() map[string]string { return nil }
+func (g *generator) Begin(context.Context)   {}
+
+func (g *generator) Close(context.Context) error {
+	if in := g.place.running[g.job.URL]; in != nil {
+		in.closed++
+	}
+	return nil
+}
 
 func (g *generator) Take(into *result.Trial) error {
 	if into.Load, g.load = g.load, new(result.Load); g.job.URL == "" { // it was opened before the start
@@ -102,7 +110,7 @@ func (g *generator) Run(ctx context.Context, burst load.Burst) (load.Tick, error
 		rate, mean = offered, in.Work+in.Wait
 	}
 	length := cmp.Or(burst.Duration, time.Duration(float64(burst.Iterations)/rate*float64(time.Second)), g.job.Cell.Pacing.Length(), time.Second)
-	o := Outcome{Length: length, Requests: rate * length.Seconds(), Mean: mean, Max: mean}
+	o := Outcome{Length: length, Requests: rate * length.Seconds(), Mean: mean, Max: mean, Closed: in.closed}
 	o.DependencyCPU = time.Duration(o.Requests * float64(in.DependencyWork))
 	for _, other := range g.place.running {
 		o.Crowded = o.Crowded || other != in && !other.spec.Dependency

@@ -109,6 +109,7 @@ type Instance struct {
 	started, woke time.Time
 	paused        bool
 	pauses        int
+	closed        int
 	cpu           time.Duration
 	served        int64
 	done          chan struct{}

@@ -81,6 +81,25 @@ type Warmup struct {
 	Usage  []UsageSample `json:"usage,omitempty"`
 }
 
+// Extend adds a pass to the warm-up, whose clock and CPU time go on from where they stood. The usage may be nil.
+func (w *Warmup) Extend(load *Load, usage *Usage) {
+	for _, point := range load.Series {
+		point.At += w.Seconds
+		w.Series = append(w.Series, point)
+	}
+	if usage != nil {
+		var used float64
+		if n := len(w.Usage); n > 0 {
+			used = w.Usage[n-1].CPUSeconds
+		}
+		for _, sample := range usage.Series {
+			sample.At, sample.CPUSeconds = sample.At+w.Seconds, sample.CPUSeconds+used
+			w.Usage = append(w.Usage, sample)
+		}
+	}
+	w.Seconds += load.Seconds
+}
+
 // Usage is what the subject's whole process tree used during a trial's load.
 type Usage struct {
 	CPUSeconds float64 `json:"cpu_seconds"`

@@ -59,19 +59,37 @@ func isWarm(looks []look, least int) bool {
 func (t *Trial) WarmUp(ctx context.Context, lane, lanes int) error {
 	if t.cell.WarmsUp() && t.Record.Warmup == nil {
 		t.Doing("warming up")
-		cell := warmupCell(t.cell, t.Service.instance.Traits().External)
-		err := t.open(ctx, cell, lane, lanes)
-		if err == nil {
-			err = t.warm(ctx)
-		}
-		if err == nil && cell != t.cell {
-			err = t.Close(ctx)
-		}
-		if err != nil {
-			return err
+		for _, cell := range warmupPasses(t.cell, t.Service.instance.Traits().External) {
+			err := t.open(ctx, cell, lane, lanes)
+			if err == nil {
+				err = t.warm(ctx)
+			}
+			if err == nil && cell != t.cell {
+				err = t.Close(ctx)
+			}
+			if err != nil {
+				return err
+			}
+			if t.Record.Warmup.Capped {
+				break
+			}
 		}
 	}
 	return t.open(ctx, t.cell, lane, lanes)
+}
+
+// warmupPasses gives the loads of a warm-up, in order. A stand-in's connections are closed after it, and the
+// first time that connections close, a JIT compiler discards the code that it made in the belief that none does.
+// So a second pass follows, with the measured load itself where that does not ramp or think.
+func warmupPasses(measured *model.Cell, external bool) []*model.Cell {
+	standIn := warmupCell(measured, external)
+	switch {
+	case standIn == measured || measured.Warmup.Fixed:
+		return []*model.Cell{standIn}
+	case measured.Pacing.Spare:
+		return []*model.Cell{standIn, measured}
+	}
+	return []*model.Cell{standIn, standIn}
 }
 
 // warmupCell gives the load to warm up with. Users who ramp or think would take minutes to warm a JVM,
@@ -98,10 +116,11 @@ func warmupCell(measured *model.Cell, external bool) *model.Cell {
 	return &cell
 }
 
+// warm makes one pass of the warm-up, with the generator that is open.
 func (t *Trial) warm(ctx context.Context) (err error) {
 	plan := t.cell.Warmup
-	warmup := &result.Warmup{Auto: !plan.Fixed, First: !t.Service.warm}
-	if t.Record.Warmup = warmup; plan.Fixed {
+	t.Record.Warmup = cmp.Or(t.Record.Warmup, &result.Warmup{Auto: !plan.Fixed, First: !t.Service.warm})
+	if plan.Fixed {
 		err = t.burst(ctx, load.Burst{Duration: plan.Duration.D(), Iterations: plan.Iterations, Rate: t.cell.Pacing.Rate}, false)
 	} else {
 		err = t.untilWarm(ctx)
@@ -113,10 +132,8 @@ func (t *Trial) warm(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	t.Service.warm, warmup.Seconds, warmup.Series = true, seen.Load.Seconds, seen.Load.Series
-	if seen.Usage != nil {
-		warmup.Usage = seen.Usage.Series
-	}
+	t.Service.warm = true
+	t.Record.Warmup.Extend(seen.Load, seen.Usage)
 	return nil
 }
 
