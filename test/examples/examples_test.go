@@ -20,14 +20,14 @@ const root = "../.."
 // elsewhere are the examples that cannot run here, by how they begin, with the reason.
 var elsewhere = map[string]string{
 	"test/run":                           "it runs this test",
-	"sudo apt-get install":               "it changes the machine",
-	"go install github.com/":             "it changes the machine",
 	"systemd-run":                        "it needs systemd; test/cluster delegates a cgroup by hand",
 	"abreast run logging --on container": "it needs an engine; test/cluster runs Podman in its guest",
 }
 
 // shortened puts the least load after each call's own flags, and keeps a run away from any cluster.
+// An installation of packages is only simulated.
 const shortened = `
+sudo() { [ "$1" = apt-get ] && "$@" --simulate; }
 abreast() {
 	case $* in
 	*--on\ kubernetes*) command abreast "$@" --dry-run ;;
@@ -88,6 +88,9 @@ func (p *project) run(t *testing.T, dir string, e example) {
 		must(t, os.WriteFile(file, []byte(p.addresses.Replace(e.study)), 0o600))
 	}
 	script := strings.Replace(e.script, "go run ./cmd/abreast", "abreast", 1)
+	if strings.HasPrefix(script, "sudo apt-get") {
+		needtest.Program(t, "apt-get")
+	}
 	script = budget.ReplaceAllString(script, "")
 	if strings.HasPrefix(script, "abreast init") {
 		must(t, os.RemoveAll(file))

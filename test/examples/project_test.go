@@ -57,7 +57,7 @@ func newProject(t *testing.T) *project {
 	shop := serveProtocols(t)
 	p.addresses = strings.NewReplacer("localhost:8080", p.serve(t), "localhost:8081", p.serve(t), "localhost:8082", shop, "localhost:50051", shop)
 
-	p.env = append(os.Environ(), "PATH="+p.bin+":"+os.Getenv("PATH"), "GRAALVM_HOME=")
+	p.env = append(os.Environ(), "PATH="+p.bin+":"+os.Getenv("PATH"), "GOBIN="+p.bin, "GRAALVM_HOME=")
 	return p
 }
 

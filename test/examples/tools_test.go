@@ -27,7 +27,7 @@ func runTool(t *testing.T, script string) {
 		needtest.Program(t, "wrk")
 		needtest.Program(t, "k6")
 		needtest.Daemon(t, "nginx")
-		// The other parts need peers that only speed.md installs, and quick figures are never written.
+		// The other parts take minutes, and quick figures are never written.
 		args = "-quick " + cmp.Or(strings.TrimPrefix(args, "-write "), "wrk")
 	case "results":
 		args = "-page docs/results.md " + args
