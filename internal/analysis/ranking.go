@@ -25,7 +25,7 @@ type Ranking struct {
 }
 
 // Standing is a subject's place over all cells. One subject is ahead of another if it beats it in some
-// cell, and is beaten by it in none.
+// cell, and trails it in none.
 type Standing struct {
 	Subject string `json:"subject"`
 	// Rank counts from 1, and ties share it: 1, 2, 2, 4.
@@ -236,6 +236,16 @@ func (l *league) unbeaten(subject string) bool {
 	return before == 0
 }
 
+// trails reports whether the first of a pair is behind the second by their comparison alone. This only ever
+// withholds a claim, so it needs no correction, under which a large loss among many pairs could pass for none.
+func (l *league) trails(p subjectPair, margin float64) bool {
+	c, behind := l.pairs[p], -1.0
+	if c == nil {
+		c, behind = l.pairs[subjectPair{p[1], p[0]}], 1
+	}
+	return c != nil && behind*c.Mean*float64(l.metric.Better) > 0 && c.isWinner(stats.Correction{Cutoff: stats.Alpha, Strictest: stats.Alpha}, margin)
+}
+
 func rankings(leagues []*league) []Ranking {
 	out := []Ranking{}
 	for _, l := range leagues {
@@ -261,6 +271,11 @@ func (a *analysis) standings(leagues []*league) []Standing {
 		}
 	}
 	ahead.removeMutual()
+	for _, l := range leagues {
+		for p := range ahead {
+			ahead[p] = ahead[p] && (!l.leads || !l.trails(p, a.run.Margin))
+		}
+	}
 	var subjects []string
 	for _, s := range a.run.Subjects {
 		if ranked[s.Name] && len(a.byScope.invalid[s.Name]) == 0 {

@@ -150,6 +150,32 @@ func TestSubjectsThatEachWinACellShareARank(t *testing.T) {
 	}
 }
 
+func TestALossThatOnlyTheCorrectionHidesKeepsASubjectFromBeingAhead(t *testing.T) {
+	for _, subject := range []string{"a", "b"} { // the earlier of the pair, and the later
+		r := paced(withCells(study(4, "a", "b", "c"), 2), "c", 0.001)
+		edit(r, subject, func(t *result.Trial) {
+			speedUp(t, map[string]float64{"0": 2, "1": []float64{0.05, 0.1, 0.2, 0.4}[t.Round-1]}[t.Params[0].Value])
+		})
+		r.Run.Judge = []string{"throughput"}
+		for _, name := range []string{"d", "e", "f"} { // Subjects that are like c only make the family larger.
+			r.Run.Subjects = append(r.Run.Subjects, result.Subject{Name: name})
+			for _, trial := range r.Trials {
+				if trial.Subject == "c" {
+					trial.Subject = name
+					r.Trials = append(r.Trials, trial)
+				}
+			}
+		}
+		s := analyse(t, r)
+		if best := s.Ranking[1].Best; len(best) != 2 {
+			t.Fatalf("the loss of %s should not be significant among all pairs, but the best are %v", subject, best)
+		}
+		if first, second := s.Standings[0], s.Standings[1]; first.Highest != 1 || second.Highest != 1 || second.Rank != 1 {
+			t.Errorf("%s is twice as fast in one cell, and a seventh as fast in the other: %+v", subject, s.Standings)
+		}
+	}
+}
+
 func TestFindingsHoldForEveryPair(t *testing.T) {
 	r := paced(paced(paced(study(4, "a", "b", "c", "d"), "b", 1.5), "c", 2), "d", 3)
 	r.Run.Subjects[3].Differences = []result.Difference{{Request: "GET /", Against: "a"}}
