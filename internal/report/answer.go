@@ -173,10 +173,10 @@ func (v *view) rankingAnswer() answer {
 	won := map[string][]analysis.Measure{}
 	for _, r := range leading {
 		if len(r.Best) == 1 && slices.Contains(top, r.Best[0]) {
-			winners, won[r.Best[0]] = lists.AppendNew(winners, r.Best[0]), append(won[r.Best[0]], analysis.Measure{Workload: r.Workload, Params: r.Params, Phase: r.Phase})
+			winners, won[r.Best[0]] = lists.AppendNew(winners, r.Best[0]), append(won[r.Best[0]], measureOf(r))
 		}
 	}
-	out := answer{tone: doc.Good, badge: "ranking"}
+	out, apart := answer{tone: doc.Good, badge: "ranking"}, withOtherLeaders(leading)
 	switch {
 	case len(top) == 1:
 		out.line = top[0] + " is " + best
@@ -186,6 +186,12 @@ func (v *view) rankingAnswer() answer {
 			clauses = append(clauses, winner+v.where(won[winner], len(leading)))
 		}
 		out.line = lists.And(clauses)
+	case apart != nil:
+		var clauses []string
+		for _, r := range apart {
+			clauses = append(clauses, oneOf(r.Best)+v.where([]analysis.Measure{measureOf(r)}, len(leading)))
+		}
+		out.line = "Which is " + best + " depends on the load: " + strings.Join(clauses, ", and ")
 	case len(top) > 0 && len(top) < len(v.Standings): // They may be far apart, so this is no tie.
 		out.line = "One of " + someNames(top) + " is " + best
 	case !slices.ContainsFunc(v.Verdicts, func(o analysis.OverallVerdict) bool { return o.Verdict != analysis.Same }):
@@ -198,6 +204,29 @@ func (v *view) rankingAnswer() answer {
 	}
 	out.line += v.leanestClause(top) + "."
 	return out
+}
+
+func measureOf(r analysis.Ranking) analysis.Measure {
+	return analysis.Measure{Workload: r.Workload, Params: r.Params, Phase: r.Phase}
+}
+
+// withOtherLeaders gives the first two rankings that have no best subject in common, or nil.
+func withOtherLeaders(rankings []analysis.Ranking) []analysis.Ranking {
+	for i, later := range rankings {
+		for _, earlier := range rankings[:i] {
+			if !slices.ContainsFunc(earlier.Best, func(subject string) bool { return slices.Contains(later.Best, subject) }) {
+				return []analysis.Ranking{earlier, later}
+			}
+		}
+	}
+	return nil
+}
+
+func oneOf(names []string) string {
+	if len(names) == 1 {
+		return names[0]
+	}
+	return "one of " + someNames(names)
 }
 
 // leanestClause names the subject that needs much less memory than the best do, in every cell, and no more than any other.

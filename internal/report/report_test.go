@@ -156,6 +156,19 @@ func TestLeadersThatCannotBeToldApartAreNotCalledEqual(t *testing.T) {
 	}
 }
 
+func TestCellsWithOtherLeadersHaveNoFastestInCommon(t *testing.T) {
+	record := makeRecord([]madeUp{{"a", 1, 14, 6}, {"b", 1, 14, 6}, {"c", 1, 14, 6}, {"d", 1, 14, 6}}, 4, closed("warm"), closed("cold"))
+	for _, trial := range record.Trials {
+		if (trial.Subject < "c") == (trial.Workload == "warm") {
+			trial.Load.OK *= 2
+		}
+	}
+	text := strings.Join(strings.Fields(written(t, "text", inputOf(record))), " ")
+	if !regexp.MustCompile(`Which is the fastest depends on the load: one of [ab] and [ab] in warm, and one of [cd] and [cd] in cold\.`).MatchString(text) {
+		t.Error(text)
+	}
+}
+
 func TestFilesLinkToTheirCharts(t *testing.T) {
 	link := regexp.MustCompile(`\]\((charts/\d+\.svg)\)`)
 	for _, name := range []string{"small", "full", "shapes", "markup", "one-subject"} {
