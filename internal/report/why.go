@@ -258,31 +258,42 @@ func withInterval(e *analysis.Explanation) string {
 	return fmt.Sprintf("%s (%s)", signed(e.Difference, e.Unit), costInterval(e))
 }
 
-// whyBlocks gives the why-lines that go under a subject's overall verdict: those of the cell in which it
-// gains most, and of that in which it loses most.
+// whyBlocks gives the why-lines that go under a subject's overall verdict.
 func (v *view) whyBlocks(overall analysis.OverallVerdict) (blocks []doc.Block) {
+	for _, c := range v.toExplain(overall) {
+		blocks = append(blocks, v.reason(c)...)
+	}
+	return blocks
+}
+
+// toExplain gives the comparison in which a subject gains most, and that in which it loses most.
+func (v *view) toExplain(overall analysis.OverallVerdict) (some []*analysis.Comparison) {
 	for _, verdict := range []analysis.Verdict{analysis.Better, analysis.Worse} {
-		c := v.largestExplained(overall, verdict)
-		if c == nil {
-			continue
+		if c := v.largestExplained(overall, verdict); c != nil {
+			some = append(some, c)
 		}
-		lead := "Why " + string(verdict)
-		if len(v.Verdicts) > 1 {
-			lead = "Why " + overall.Subject + " is " + string(verdict)
+	}
+	return some
+}
+
+// reason gives a comparison's why-lines, after the words that say which comparison it is.
+func (v *view) reason(c *analysis.Comparison) (blocks []doc.Block) {
+	lead := "Why " + string(c.Verdict)
+	if len(v.Verdicts) > 1 {
+		lead = "Why " + c.Subject + " is " + string(c.Verdict)
+	}
+	if w := v.named[string(c.Workload)]; len(v.workloads) > 1 {
+		lead += " in " + lists.Join(" ", v.cellName(c.Measure), string(c.Step))
+	} else if w != nil && len(w.cells) > 1 {
+		lead += " at " + v.cellName(c.Measure)
+	} else if c.Phase != "" {
+		lead += " in " + string(c.Phase)
+	}
+	for i, line := range v.why(c) {
+		if i > 0 {
+			lead = "Also"
 		}
-		if w := v.named[string(c.Workload)]; len(v.workloads) > 1 {
-			lead += " in " + whereOf(c.Measure)
-		} else if w != nil && len(w.cells) > 1 {
-			lead += " at " + v.cellName(c.Measure)
-		} else if c.Phase != "" {
-			lead += " in " + string(c.Phase)
-		}
-		for i, line := range v.why(c) {
-			if i > 0 {
-				lead = "Also"
-			}
-			blocks = append(blocks, doc.Say(doc.Soft, lead+": ").Add(doc.Plain, line))
-		}
+		blocks = append(blocks, doc.Say(doc.Soft, lead+": ").Add(doc.Plain, line))
 	}
 	return blocks
 }
